@@ -1,0 +1,41 @@
+"""Exact non-reversible Monte Carlo.
+
+>>> import nrmc_rs as nr
+>>> trace = nr.sample(nr.HardDisks(n=72, packing_fraction=0.65), seed=1)
+>>> round(trace.estimate("pressure").mean, 1)
+6.9
+"""
+
+from ._core import VERSION as __version__
+from .curve import Scan
+from .estimates import Estimate, estimate, jackknife
+from .hard import HardDisks, HardSpheres
+from .model import Model
+from .observables import Observable
+from .running import partial_result, sample, scan
+from .samplers import EventChain, Metropolis, MolecularDynamics, Sampler
+from .simulation import Simulation
+from .summary import Summary
+from .trace import Trace
+
+__all__ = [
+    "Estimate",
+    "EventChain",
+    "HardDisks",
+    "HardSpheres",
+    "Metropolis",
+    "Model",
+    "MolecularDynamics",
+    "Observable",
+    "Sampler",
+    "Scan",
+    "Simulation",
+    "Summary",
+    "Trace",
+    "__version__",
+    "estimate",
+    "jackknife",
+    "partial_result",
+    "sample",
+    "scan",
+]

@@ -1,0 +1,21 @@
+"""Users' numbers as NumPy arrays."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def floats(name: str, values: ArrayLike) -> Floats:
+    """A read-only float64 copy of real numbers in any container, precision or layout."""
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "iuf":
+        raise TypeError(f"{name} must hold real numbers, got {values!r:.80}")
+    array = np.array(array, dtype=np.float64, order="C")
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,48 @@
+"""Pickling, equality and repr for objects that are their arguments."""
+
+from typing import Any
+
+import numpy as np
+
+
+def _rebuild(cls: type, constructor: str | None, arguments: dict[str, Any]) -> Any:
+    return (getattr(cls, constructor) if constructor else cls)(**arguments)
+
+
+def _show(value: Any) -> str:
+    if not isinstance(value, np.ndarray):
+        return repr(value)
+    return repr(value.tolist()) if value.size <= 12 else f"<array of shape {value.shape}>"
+
+
+class Value:
+    """An immutable object, given by its class, its constructor and its resolved arguments."""
+
+    _constructor: str | None
+    _arguments: dict[str, Any]
+
+    def _freeze(self, arguments: dict[str, Any], constructor: str | None = None, **attributes: Any) -> None:
+        """Record the arguments. They and the further `attributes` become attributes."""
+        vars(self).update(arguments | attributes, _arguments=arguments, _constructor=constructor)
+
+    def _identity(self) -> tuple[Any, ...]:
+        values = self._arguments.values()
+        plain = ((v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v for v in values)
+        return (type(self), self._constructor, *self._arguments, *plain)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"{type(self).__name__} is immutable: make a new one to change {name}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self), self._constructor, self._arguments)
+
+    def __eq__(self, other: object) -> bool:
+        return self._identity() == other._identity() if isinstance(other, Value) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __repr__(self) -> str:
+        name = ".".join(filter(None, [type(self).__name__, self._constructor]))
+        given = {k: v for k, v in self._arguments.items() if v is not None and v is not False}
+        return f"{name}({', '.join(f'{k}={_show(v)}' for k, v in given.items())})"

@@ -1,0 +1,57 @@
+"""The traces of a scan."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .estimates import Estimate, stack
+from .summary import Summary
+from .trace import Quantity, Trace
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Scan(Mapping[Key, Trace], Generic[Key]):
+    """Traces by key, in the order of the models. Estimates are arrays in that order."""
+
+    def __init__(self, traces: Mapping[Key, Trace]) -> None:
+        self._traces = dict(traces)
+
+    def __getitem__(self, key: Key) -> Trace:
+        return self._traces[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._traces)
+
+    def __len__(self) -> int:
+        return len(self._traces)
+
+    @property
+    def seed(self) -> int | None:
+        """The seed that reproduces the scan."""
+        return next((trace.seed for trace in self.values()), None)
+
+    def _along_keys(self, estimator: Callable[[Trace], Estimate]) -> Estimate:
+        estimates = [estimator(trace) for trace in self.values()]
+        if len(shapes := {np.shape(one.mean) for one in estimates}) > 1:
+            raise ValueError(
+                f"the points give different shapes, {sorted(shapes)}: estimate each trace by itself"
+            )
+        return stack(estimates)
+
+    def estimate(self, quantity: Quantity) -> Estimate:
+        """`Trace.estimate` at every point."""
+        return self._along_keys(lambda trace: trace.estimate(quantity))
+
+    def jackknife(self, function: Callable[..., ArrayLike], *quantities: Quantity) -> Estimate:
+        """`Trace.jackknife` at every point."""
+        return self._along_keys(lambda trace: trace.jackknife(function, *quantities))
+
+    def summary(self) -> Summary:
+        """`Trace.summary` at every point, by (key, name)."""
+        return Summary({(key, name): row for key in self for name, row in self[key].summary().items()})
+
+    def __repr__(self) -> str:
+        return f"<Scan of {len(self)} points: {', '.join(map(str, self)):.200}>"

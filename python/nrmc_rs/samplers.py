@@ -1,0 +1,70 @@
+"""Samplers: small, immutable settings that say how to move."""
+
+from typing import Any, Literal
+
+from . import _core
+from ._value import Value
+
+
+class Sampler(Value):
+    """A way to move. A setting left at ``None`` is chosen by the model, or during warm-up."""
+
+    _core: _core.Sampler
+
+    def _adopt(self, core: _core.Sampler) -> None:
+        self._freeze(core.arguments(), _core=core)
+
+
+class EventChain(Sampler):
+    """Event-chain Monte Carlo: one particle moves until it meets another, which then moves.
+
+    Args:
+        variant: How the chain turns at a collision. ``None`` is the fastest for the model.
+        chain_length: The mean distance between resamplings of the moving particle and its direction, in the
+            model's unit of length.
+        reversible: For straight chains: move both ways along each axis, which restores detailed balance.
+    """
+
+    variant: str | None
+    chain_length: float | None
+    reversible: bool
+
+    def __init__(
+        self,
+        variant: Literal["straight", "newtonian", "reflective", "forward"] | None = None,
+        *,
+        chain_length: float | None = None,
+        reversible: bool = False,
+    ) -> None:
+        self._adopt(_core.event_chain(variant, chain_length, reversible))
+
+
+class Metropolis(Sampler):
+    """The Metropolis algorithm, with trial moves of one particle after another.
+
+    Args:
+        step: The largest displacement along an axis, in the model's unit of length.
+    """
+
+    step: float | None
+
+    def __init__(self, step: float | None = None) -> None:
+        self._adopt(_core.metropolis(step))
+
+
+class MolecularDynamics(Sampler):
+    """Event-driven molecular dynamics, with unit masses, kT = 1 and no total momentum."""
+
+    def __init__(self) -> None:
+        self._adopt(_core.molecular_dynamics())
+
+
+def sampler_core(sampler: Sampler | None) -> _core.Sampler | None:
+    if sampler is not None and not isinstance(sampler, Sampler):
+        raise TypeError(f"sampler must be None or a sampler, such as EventChain(), got {sampler!r:.80}")
+    return None if sampler is None else sampler._core
+
+
+def sampler_named(name: str, arguments: dict[str, Any]) -> Sampler:
+    """The sampler that Rust describes."""
+    return next(cls for cls in Sampler.__subclasses__() if cls.__name__ == name)(**arguments)

@@ -1,0 +1,107 @@
+"""One chain, run by hand, and the places where a chain can start."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _core
+from ._arrays import Floats, floats
+from .model import Model, model_core
+from .observables import Observed, as_observable
+from .samplers import Sampler, sampler_core, sampler_named
+from .trace import Trace
+
+if TYPE_CHECKING:
+    from ._core import _Given
+
+Start: TypeAlias = "ArrayLike | Trace | Simulation"
+Initial: TypeAlias = "Start | Sequence[Start]"
+
+
+class Simulation:
+    """One chain that you advance and observe.
+
+    Its settings are guessed from the model, and change only in `warm_up`.
+
+    Args:
+        model: What to sample.
+        sampler: How to move. ``None`` is the fastest for the model.
+        seed: ``None`` draws a fresh one, which `seed` then holds.
+        initial: A configuration, a `Simulation`, or a `Trace`, whose first replica is continued.
+
+    Attributes:
+        coords: The axes of what was last observed, such as ``"r"`` after ``observe("rdf")``.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        sampler: Sampler | None = None,
+        *,
+        seed: int | None = None,
+        initial: "Start | None" = None,
+    ) -> None:
+        given = None if initial is None else configurations(initial)[0]
+        self._core = _core.Simulation(model_core(model), sampler_core(sampler), seed, given)
+        self.seed, resolved = self._core.origin()
+        self.model, self.sampler = model, sampler_named(*resolved)
+        self.coords: dict[str, Floats] = {}
+
+    def run(self, sweeps: int) -> None:
+        """Advance by `sweeps`, of about one event or trial per particle. Ctrl-C leaves the chain usable."""
+        self._core.run(sweeps, False)
+
+    def warm_up(self, sweeps: int) -> None:
+        """Advance by `sweeps` while tuning the sampler. Only what `run` gives afterwards is exact."""
+        self._core.run(sweeps, True)
+
+    def observe(self, observable: Observed, **settings: float) -> Any:
+        """The current value of an observable, as a number or an array. It never changes the trajectory.
+
+        The pressure is the average over the latest `run`.
+        """
+        request = as_observable(observable)
+        if request.function is not None:
+            return request.function(self.observe("positions"))
+        value, axis = self._core.observe((request.name, 1, {**request.settings, **settings}, None))
+        if axis is not None:
+            self.coords[axis[0]] = np.array(axis[1])
+        return value[()] if value.ndim == 0 else value
+
+    @property
+    def configuration(self) -> Floats:
+        """A copy of the configuration. Assigning one continues from it, with fresh lifting variables."""
+        return self._core.configuration()
+
+    @configuration.setter
+    def configuration(self, start: Start) -> None:
+        self._core.set_configuration(configurations(start)[0])
+
+    @property
+    def stats(self) -> dict[str, float]:
+        """``sweeps``, ``events`` and ``proposals`` so far, and the settings that `warm_up` tunes."""
+        return self._core.stats()
+
+    def __repr__(self) -> str:
+        return f"<Simulation of {self.model} by {self.sampler}, seed {self.seed}>"
+
+
+def _sides(model: Model | None) -> list[float] | None:
+    box = getattr(model, "box", None)
+    return None if box is None else list(box)
+
+
+def configurations(initial: Initial) -> "list[_Given]":
+    """The one or more configurations in `initial`, each with the box that it comes from, if known."""
+    if isinstance(initial, Simulation):
+        return [(initial.configuration, _sides(initial.model))]
+    if isinstance(initial, Trace):
+        if not initial.last:
+            raise ValueError("this trace holds no last configurations to start from")
+        return [(configuration, _sides(initial.model)) for configuration in initial.last]
+    if isinstance(initial, Sequence) and any(isinstance(one, Trace | Simulation) for one in initial):
+        return [given for one in initial for given in configurations(one)]
+    values = floats("initial", initial)  # type: ignore[arg-type]
+    return [(one, None) for one in values] if values.ndim == 3 and len(values) else [(values, None)]

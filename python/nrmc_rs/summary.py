@@ -1,0 +1,41 @@
+"""Estimates as a table."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+from .estimates import Estimate, rounded
+
+_WARNING = "UNRELIABLE: the run is too short for its own tau, or its replicas disagree. Take more draws."
+
+
+class Summary(Mapping[Hashable, Estimate]):
+    """Estimates of single numbers by name, or by (key, name) for a scan. It prints as a table."""
+
+    def __init__(self, rows: Mapping[Hashable, Estimate], notes: Sequence[str] = ()) -> None:
+        self._rows = dict(rows)
+        self._notes = [*notes] if all(row.reliable for row in rows.values()) else [*notes, _WARNING]
+
+    def __getitem__(self, name: Hashable) -> Estimate:
+        return self._rows[name]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def _cells(self) -> list[list[str]]:
+        cells = [["", "mean", "error", "tau", "ess", "r_hat", ""]]
+        for name, row in self.items():
+            label = "  ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+            numbers = [*rounded(row.mean, row.error), f"{row.tau:.1f}", f"{row.ess:.0f}", f"{row.r_hat:.3f}"]
+            cells.append([label, *numbers, "" if row.reliable else "UNRELIABLE"])
+        return cells
+
+    def __repr__(self) -> str:
+        cells = self._cells()
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = (
+            "  ".join([label.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+            for label, *rest in cells
+        )
+        return "\n".join([*lines, *self._notes])

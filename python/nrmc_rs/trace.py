@@ -1,0 +1,127 @@
+"""The draws of one model."""
+
+import difflib
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import Floats
+from .estimates import Estimate, as_draws, estimate, jackknife
+from .model import Model
+from .samplers import Sampler
+from .summary import Summary
+
+Quantity: TypeAlias = "str | Callable[[Trace], ArrayLike]"
+
+
+class Trace(Mapping[str, NDArray[Any]]):
+    """Arrays of shape (replicas, draws, ...) by name, and how they were made.
+
+    `sample` returns one. To analyse draws from elsewhere, build one: ``Trace({"x": array})``.
+
+    Attributes:
+        coords: Axes by name, such as ``"r"`` and ``"k"``.
+        axes: For each observable that has an axis, that axis's name in `coords`.
+        every: For each observable, the draws between its records.
+        stats: Arrays with one entry per replica: ``events``, ``proposals`` and ``cpu_seconds`` after warm-up,
+            ``warmup_cpu_seconds``, and the settings that warm-up froze.
+        last: Each replica's last configuration.
+        model, sampler, seed: What reproduces the run.
+        warmup, interval: In sweeps, as given or as chosen.
+    """
+
+    def __init__(
+        self,
+        draws: Mapping[str, ArrayLike],
+        *,
+        coords: Mapping[str, Floats] | None = None,
+        axes: Mapping[str, str] | None = None,
+        every: Mapping[str, int] | None = None,
+        stats: Mapping[str, NDArray[Any]] | None = None,
+        last: Sequence[Floats] = (),
+        model: Model | None = None,
+        sampler: Sampler | None = None,
+        seed: int | None = None,
+        warmup: int | None = None,
+        interval: int | None = None,
+    ) -> None:
+        self._arrays = {name: as_draws(values) for name, values in draws.items()}
+        if len({len(array) for array in self._arrays.values()}) > 1:
+            shapes = {name: array.shape for name, array in self._arrays.items()}
+            raise ValueError(
+                f"all observables must have the same number of replicas, got the shapes {shapes}"
+            )
+        self.coords, self.axes, self.stats = dict(coords or {}), dict(axes or {}), dict(stats or {})
+        self.every = dict.fromkeys(self._arrays, 1) | dict(every or {})
+        self.last = tuple(last)
+        self.model, self.sampler, self.seed = model, sampler, seed
+        self.warmup, self.interval = warmup, interval
+
+    @property
+    def replicas(self) -> int:
+        """The number of replicas."""
+        return next(map(len, self.values()), len(self.last))
+
+    @property
+    def draws(self) -> int:
+        """Draws per replica."""
+        return max((array.shape[1] * self.every[name] for name, array in self.items()), default=0)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self._arrays:
+            hint = "".join(
+                f" Did you mean '{near}'?" for near in difflib.get_close_matches(str(name), list(self), 1)
+            )
+            raise KeyError(f"'{name}' was not observed.{hint} This trace has: {', '.join(self)}")
+        return self._arrays[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    # Mapping would compare the arrays, which has no single answer.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def _evaluate(self, quantity: Quantity) -> NDArray[Any]:
+        if not callable(quantity):
+            return self[quantity]
+        values = as_draws(quantity(self))
+        if values.shape[:2] not in {array.shape[:2] for array in self.values()}:
+            raise ValueError(
+                f"a quantity needs a value for each draw, in the shape ({self.replicas}, {self.draws}, ...), "
+                f"got {values.shape}"
+            )
+        return values
+
+    def estimate(self, quantity: Quantity) -> Estimate:
+        """The mean of an observable, or of a function of this trace that has a value for each draw.
+
+        For example ``trace.estimate(lambda t: abs(t["psi6"]) ** 2)``.
+        """
+        return estimate(self._evaluate(quantity))
+
+    def jackknife(self, function: Callable[..., ArrayLike], *quantities: Quantity) -> Estimate:
+        """`function` of the means of `quantities`, each as in `estimate`.
+
+        For example a variance: ``trace.jackknife(lambda a, b: b - a * a, "x", lambda t: t["x"] ** 2)``.
+        """
+        return jackknife(function, *map(self._evaluate, quantities))
+
+    def summary(self) -> Summary:
+        """A table of the observables that are one number a draw; of a complex one, its squared modulus."""
+        rows: dict[Hashable, Estimate] = {}
+        for name, array in self.items():
+            if array.ndim == 2 and array.dtype.kind == "c":
+                rows[f"|{name}|^2"] = estimate(abs(array) ** 2)
+            elif array.ndim == 2:
+                rows[name] = estimate(array)
+        others = [name for name, array in self.items() if array.ndim > 2]
+        return Summary(rows, [f"Arrays, for estimate(name): {', '.join(others)}"] if others else [])
+
+    def __repr__(self) -> str:
+        origin = "" if self.model is None else f" of {self.model} by {self.sampler}, seed {self.seed}"
+        return f"<Trace{origin}: {self.replicas} replicas x {self.draws} draws of {', '.join(self) or 'nothing'}>"

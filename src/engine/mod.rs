@@ -1,0 +1,10 @@
+//! What event-driven samplers share, whatever they sample.
+
+pub(crate) mod lifting;
+mod queue;
+mod stop;
+mod stream;
+
+pub(crate) use queue::EventQueue;
+pub use stop::Stop;
+pub use stream::{Random, Streams};

@@ -1,0 +1,59 @@
+//! Random streams, named rather than counted.
+
+use rand::SeedableRng;
+use sha2::{Digest, Sha256};
+
+/// The generator behind every sampler.
+pub type Random = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// The random streams of one replica.
+///
+/// Each is seeded by a hash of (seed, scan key, replica, purpose), so adding a key, a replica or a
+/// purpose changes no other stream.
+#[derive(Clone, Debug)]
+pub struct Streams {
+    seed: u64,
+    key: String,
+    replica: usize,
+}
+
+impl Streams {
+    /// The streams of `replica` at the scan point `key`, which is empty outside a scan.
+    pub fn new(seed: u64, key: &str, replica: usize) -> Self {
+        Self { seed, key: key.to_owned(), replica }
+    }
+
+    /// The index of the replica.
+    pub fn replica(&self) -> usize {
+        self.replica
+    }
+
+    /// A generator for one purpose, at the start of its stream.
+    pub fn open(&self, purpose: &str) -> Random {
+        let mut hash = Sha256::new();
+        // The key's length keeps ("ab", "c") apart from ("a", "bc").
+        for number in [self.seed, self.replica as u64, self.key.len() as u64] {
+            hash.update(number.to_le_bytes());
+        }
+        hash.update(&self.key);
+        hash.update(purpose);
+        Random::from_seed(hash.finalize().into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+
+    #[test]
+    fn every_part_of_the_name_matters() {
+        let first = |seed, key, replica, purpose| Streams::new(seed, key, replica).open(purpose).next_u64();
+        let base = first(1, "ab", 0, "c");
+        assert_eq!(base, first(1, "ab", 0, "c"));
+        for other in [(2, "ab", 0, "c"), (1, "a", 0, "bc"), (1, "ab", 1, "c"), (1, "ab", 0, "d")] {
+            assert_ne!(base, first(other.0, other.1, other.2, other.3));
+        }
+    }
+}

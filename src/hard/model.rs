@@ -1,0 +1,208 @@
+//! The public model.
+
+use std::sync::Arc;
+
+use fearless_simd::{Level, dispatch};
+
+use super::chain::{HardChain, Motion};
+use super::dynamics::Dynamics;
+use super::event_chain::{Chains, FORWARD, NEWTONIAN, REFLECTIVE, STRAIGHT};
+use super::metropolis::Trials;
+use super::packing::Packing;
+use super::shape::{Aspect, Shape};
+use super::start::{Origin, Start, admit, configuration_of, points_of};
+use crate::error::ensure;
+use crate::space::Vector;
+use crate::space::observe::Geometric;
+use crate::{
+    Chain, Configuration, Cost, Dtype, EventChain, Layout, Measurement, Metropolis, Model, Observable,
+    Random, Result, Sampler, Source, Stop, Streams, Variant,
+};
+
+/// Hard particles in a periodic box: every configuration without an overlap is equally likely.
+///
+/// The `pressure` is beta P in the units of the box, which is beta P d^D for diameter 1.
+///
+/// ```
+/// use nrmc::{HardDisks, HardSpheres};
+///
+/// let spheres = HardSpheres::new(500, 0.45)?;
+/// assert!((spheres.sides()[0] - 8.348).abs() < 1e-3);
+///
+/// let mixture = HardDisks::from_positions(&[[1.0, 1.0], [3.0, 2.5]], &[5.0, 4.0], &[1.0, 1.4])?;
+/// assert!((mixture.packing_fraction() - 0.116).abs() < 1e-3);
+/// # Ok::<(), nrmc::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct HardParticles<const D: usize> {
+    shape: Shape<D>,
+    origin: Origin<D>,
+}
+
+/// Hard particles in two dimensions.
+pub type HardDisks = HardParticles<2>;
+/// Hard particles in three dimensions.
+pub type HardSpheres = HardParticles<3>;
+
+impl<const D: usize> HardParticles<D> {
+    /// `n` particles of diameter 1 that fill the share `packing_fraction` of a square or a cube.
+    ///
+    /// # Errors
+    /// If `n` is below 2, or the particles cannot be placed at that density.
+    pub fn new(n: usize, packing_fraction: f64) -> Result<Self> {
+        Self::with_options(n, packing_fraction, &Aspect::Equal, None)
+    }
+
+    /// Like [`HardParticles::new`], with the shape of the box and the kind of start. `None` starts a fluid
+    /// disordered and a solid from a lattice.
+    ///
+    /// # Errors
+    /// As for `new`, and if a side is shorter than a diameter.
+    pub fn with_options(
+        n: usize,
+        packing_fraction: f64,
+        aspect: &Aspect,
+        start: Option<Start>,
+    ) -> Result<Self> {
+        let shape = Shape::uniform(n, packing_fraction, aspect)?;
+        Ok(Self { origin: Origin::generated(&shape, start)?, shape })
+    }
+
+    /// Particles that start at `positions`, which are wrapped into the box of the given `sides`. `diameters`
+    /// has one entry for all, or one for each.
+    ///
+    /// # Errors
+    /// If a number is not finite, or particles overlap by more than rounding.
+    pub fn from_positions(positions: &[[f64; D]], sides: &[f64], diameters: &[f64]) -> Result<Self> {
+        let shape = Shape::new(positions.len(), sides, diameters)?;
+        let given =
+            Configuration { values: positions.as_flattened().to_vec(), shape: vec![shape.n, D], sides: None };
+        Ok(Self { origin: Origin::Given(admit(&shape, &given)?), shape })
+    }
+
+    /// The side lengths of the box.
+    pub fn sides(&self) -> [f64; D] {
+        self.shape.space.sides().0
+    }
+
+    /// The share of the box that the particles fill.
+    pub fn packing_fraction(&self) -> f64 {
+        self.shape.packing_fraction()
+    }
+}
+
+/// The mean free path that the equation of state suggests, unless the start is much tighter than that.
+fn free_path<const D: usize>(packing: &mut Packing<D>) -> f64 {
+    const RAYS: usize = 64;
+    let (guess, n) = (packing.shape.free_path_guess(), packing.shape.n);
+    let limit = guess.min(packing.shape.space.spacing(n));
+    let gap = |ray: usize| {
+        let direction = Vector::along(ray / 2 % D, if ray.is_multiple_of(2) { 1.0 } else { -1.0 });
+        dispatch!(Level::baseline(), simd => packing.clearance(simd, ray * n / RAYS, direction, limit).0)
+    };
+    let openness = (0..RAYS).map(gap).sum::<f64>() / (RAYS as f64 * limit);
+    guess * (4.0 * openness).clamp(1e-9, 1.0)
+}
+
+impl<const D: usize> Model for HardParticles<D> {
+    fn size(&self) -> usize {
+        self.shape.n
+    }
+
+    fn chain_bytes(&self, sampler: &Sampler) -> usize {
+        let cells = (self.shape.space.volume() / (1.5 * self.shape.largest_radius).powi(D as i32)) as usize;
+        let each = 24 * D + if *sampler == Sampler::MolecularDynamics { 50 } else { 4 };
+        self.shape.n * each + 8 * cells.min(6 * self.shape.n)
+    }
+
+    fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
+        let mut sampler = sampler.copied().unwrap_or(Sampler::EventChain(EventChain::default()));
+        sampler.validate()?;
+        match &mut sampler {
+            Sampler::EventChain(chain) => {
+                chain.variant.get_or_insert(if chain.reversible {
+                    Variant::Straight
+                } else {
+                    Variant::Newtonian
+                });
+                let (length, least) =
+                    (chain.chain_length.unwrap_or(f64::MAX), 1e-3 * self.shape.free_path_guess());
+                ensure!(
+                    length >= least,
+                    "chain_length {length} does not fit this model: use {least:.1e} or more"
+                );
+            }
+            Sampler::Metropolis(Metropolis { step: Some(step) }) => {
+                let longest = self.shape.space.sides().max();
+                ensure!(
+                    *step <= longest,
+                    "step {step} does not fit this model, whose longest side is {longest}"
+                );
+            }
+            Sampler::Metropolis(_) | Sampler::MolecularDynamics => {}
+        }
+        Ok(sampler)
+    }
+
+    fn observables(&self) -> Vec<(&'static str, Cost)> {
+        [vec![("pressure", Cost::Cheap)], Geometric::<D>::names()].concat()
+    }
+
+    fn measurement(&self, request: &Observable) -> Result<Measurement> {
+        if request.name == "pressure" {
+            request.read([])?;
+            return Ok(Measurement { layout: Layout::new(Dtype::Real, &[]), source: Source::Average(0) });
+        }
+        let (probe, layout) = Geometric::new(request, &self.shape.space, self.shape.n)?;
+        Ok(Measurement { layout, source: Source::Instant(Arc::new(probe)) })
+    }
+
+    fn monitors(&self) -> Vec<Observable> {
+        let cheap = self.observables().into_iter().filter(|entry| entry.1 == Cost::Cheap);
+        cheap.map(|entry| entry.0.into()).chain([Geometric::longest_wave(&self.shape.space)]).collect()
+    }
+
+    fn admit(&self, configuration: &Configuration) -> Result<Configuration> {
+        Ok(configuration_of(&self.shape, admit(&self.shape, configuration)?.into_iter()))
+    }
+
+    fn chain(
+        &self,
+        sampler: &Sampler,
+        initial: Option<&Configuration>,
+        streams: &Streams,
+        stop: &Stop,
+    ) -> Result<Box<dyn Chain>> {
+        fn boxed<const D: usize, M: Motion<D> + 'static>(
+            motion: M,
+            packing: Packing<D>,
+            random: Random,
+        ) -> Box<dyn Chain> {
+            Box::new(HardChain::new(packing, motion, random))
+        }
+        let points = match initial {
+            Some(configuration) => points_of(&self.shape, &configuration.values),
+            None => self.origin.points(&self.shape, streams, stop)?,
+        };
+        let (mut packing, random) = (Packing::new(&self.shape, points), streams.open("moves"));
+        let path = free_path(&mut packing);
+        Ok(match self.resolve(Some(sampler))? {
+            Sampler::EventChain(chain) => match chain.variant {
+                Some(Variant::Straight) => {
+                    boxed(Chains::<D, STRAIGHT>::new(&packing, path, chain), packing, random)
+                }
+                Some(Variant::Reflective) => {
+                    boxed(Chains::<D, REFLECTIVE>::new(&packing, path, chain), packing, random)
+                }
+                Some(Variant::Forward) => {
+                    boxed(Chains::<D, FORWARD>::new(&packing, path, chain), packing, random)
+                }
+                _ => boxed(Chains::<D, NEWTONIAN>::new(&packing, path, chain), packing, random),
+            },
+            Sampler::Metropolis(Metropolis { step }) => {
+                boxed(Trials::new(&packing, path, step), packing, random)
+            }
+            Sampler::MolecularDynamics => boxed(Dynamics::new(path), packing, random),
+        })
+    }
+}

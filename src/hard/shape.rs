@@ -1,0 +1,132 @@
+//! What is fixed in a system of hard particles: its box and its radii.
+
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+use super::lattice::crystal_ratios;
+use crate::Result;
+use crate::error::{ensure, ensure_positive};
+use crate::space::{MAX_PARTICLES, PeriodicBox, Vector, ball_volume};
+
+/// The longest side, in smallest diameters. Beyond it a coordinate's step nears the tolerance on contacts.
+const LONGEST_SIDE: f64 = 1e7;
+
+/// The shape of the box.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Aspect {
+    /// A square or a cube.
+    #[default]
+    Equal,
+    /// Sides in these ratios, one per axis.
+    Ratios(Vec<f64>),
+    /// A box that fits a triangular or face-centred cubic crystal, with as few vacancies as possible.
+    Lattice,
+}
+
+#[derive(Clone, Debug)]
+pub struct Shape<const D: usize> {
+    pub n: usize,
+    pub space: PeriodicBox<D>,
+    pub smallest_radius: f64,
+    pub largest_radius: f64,
+    /// Empty if all radii are equal.
+    radii: Arc<[f64]>,
+}
+
+fn ensure_count(n: usize) -> Result<()> {
+    ensure!((2..=MAX_PARTICLES).contains(&n), "n must be from 2 to {MAX_PARTICLES} particles, got {n}");
+    Ok(())
+}
+
+fn per_axis<const D: usize>(name: &str, values: &[f64]) -> Result<Vector<D>> {
+    ensure!(values.len() == D, "{name} must have {D} entries, one per axis, got {values:?}");
+    values.iter().try_for_each(|&value| ensure_positive(&format!("each entry of {name}"), value))?;
+    Ok(Vector::from_fn(|a| values[a]))
+}
+
+impl<const D: usize> Shape<D> {
+    /// The densest packing of equal particles.
+    pub const CLOSE_PACKING: f64 = if D == 2 { 0.906_899_682_117_108_9 } else { 0.740_480_489_693_061 };
+    /// The packing fractions between which fluid and ordered phase coexist.
+    pub const COEXISTENCE: (f64, f64) = if D == 2 { (0.700, 0.720) } else { (0.492, 0.545) };
+
+    /// Particles of diameter 1.
+    pub fn uniform(n: usize, packing_fraction: f64, aspect: &Aspect) -> Result<Self> {
+        ensure_count(n)?;
+        ensure_positive("packing_fraction", packing_fraction)?;
+        ensure!(
+            packing_fraction < Self::CLOSE_PACKING,
+            "packing_fraction {packing_fraction} is impossible: it must be below close packing, {:.6}",
+            Self::CLOSE_PACKING
+        );
+        let ratios: Vector<D> = match aspect {
+            Aspect::Equal => Vector([1.0; D]),
+            Aspect::Ratios(ratios) => per_axis("aspect", ratios)?,
+            Aspect::Lattice => crystal_ratios(n),
+        };
+        let ratios = Vector::<D>::from_fn(|a| ratios[a] / ratios.max());
+        let volume = n as f64 * ball_volume(D, 0.5) / packing_fraction;
+        let scale = (volume / ratios.0.iter().product::<f64>()).powf((D as f64).recip());
+        Self::new(n, &(ratios * scale).0, &[1.0])
+    }
+
+    /// `diameters` has one entry for all particles, or one for each.
+    pub fn new(n: usize, sides: &[f64], diameters: &[f64]) -> Result<Self> {
+        const { assert!(D == 2 || D == 3, "hard particles live in two or three dimensions") };
+        ensure_count(n)?;
+        let (sides, given) = (per_axis::<D>("box", sides)?, diameters.len());
+        ensure!(
+            given == 1 || given == n,
+            "diameters must be one number or {n}, one per particle, got {given}"
+        );
+        diameters.iter().try_for_each(|&diameter| ensure_positive("each of the diameters", diameter))?;
+        let smallest = diameters.iter().copied().fold(f64::INFINITY, f64::min);
+        let largest = diameters.iter().copied().fold(0.0, f64::max);
+        ensure!(smallest >= 1e-30 && largest <= 1e30, "diameters must lie between 1e-30 and 1e30");
+        ensure!(
+            sides.min() >= largest,
+            "the box {:?} is narrower than the diameter {largest}, so a particle overlaps its own image",
+            sides.0
+        );
+        ensure!(
+            sides.max() <= LONGEST_SIDE * smallest,
+            "the box {:?} is longer than the limit of {LONGEST_SIDE:e} diameters",
+            sides.0
+        );
+        let radii = diameters.iter().filter(|_| smallest < largest).map(|diameter| diameter / 2.0).collect();
+        let (smallest_radius, largest_radius) = (smallest / 2.0, largest / 2.0);
+        Ok(Self { n, space: PeriodicBox::new(sides), smallest_radius, largest_radius, radii })
+    }
+
+    #[inline(always)]
+    pub fn radius(&self, index: usize) -> f64 {
+        self.radii.get(index).copied().unwrap_or(self.largest_radius)
+    }
+
+    pub fn packing_fraction(&self) -> f64 {
+        let filled = if self.radii.is_empty() {
+            self.n as f64 * ball_volume(D, self.largest_radius)
+        } else {
+            self.radii.iter().map(|&radius| ball_volume(D, radius)).sum()
+        };
+        filled / self.space.volume()
+    }
+
+    /// A guess at the mean distance between the collisions of one moving particle. It sets the first length of
+    /// a sweep and of a step, and has no bearing on exactness.
+    pub fn free_path_guess(&self) -> f64 {
+        let (phi, (freezing, melting)) = (self.packing_fraction(), Self::COEXISTENCE);
+        // beta P V / N - 1: Henderson or Carnahan-Starling, a plateau, then the free-volume law.
+        let fluid = phi.min(freezing);
+        let (excess, mean_cosine) = if D == 2 {
+            ((1.0 + fluid * fluid / 8.0) / (1.0 - fluid).powi(2) - 1.0, PI / 4.0)
+        } else {
+            (fluid * (4.0 - 2.0 * fluid) / (1.0 - fluid).powi(3), 2.0 / 3.0)
+        };
+        let squeeze = (Self::CLOSE_PACKING - melting) / (Self::CLOSE_PACKING - phi).max(1e-9);
+        let volume = phi * self.space.volume() / self.n as f64;
+        let diameter = (volume / ball_volume(D, 0.5)).powf((D as f64).recip());
+        mean_cosine * diameter
+            / (excess.max(phi) * squeeze.clamp(1.0, if self.radii.is_empty() { 1e9 } else { 4.0 }))
+    }
+}

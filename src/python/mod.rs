@@ -1,0 +1,66 @@
+//! The extension module `nrmc_rs._core`. It converts values and errors; the typed public classes are in Python.
+
+mod convert;
+mod models;
+mod running;
+mod samplers;
+mod simulation;
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::error::catch_panic;
+use crate::{Error, Result, Stop};
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(message) => PyValueError::new_err(message),
+            Error::TooLarge(message) => PyMemoryError::new_err(message),
+            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            Error::External(inner) => match inner.downcast::<Self>() {
+                Ok(original) => *original,
+                Err(other) => PyRuntimeError::new_err(other.to_string()),
+            },
+            Error::Stuck(_) | Error::Internal(_) => PyRuntimeError::new_err(error.to_string()),
+        }
+    }
+}
+
+impl From<PyErr> for Error {
+    fn from(error: PyErr) -> Self {
+        Self::External(Box::new(error))
+    }
+}
+
+/// Runs `work` without the GIL. Its `Stop` answers Ctrl-C, and a panic becomes an ordinary exception.
+fn detached<T: Send>(py: Python<'_>, work: impl FnOnce(&Stop) -> Result<T> + Send) -> PyResult<T> {
+    const PERIOD: Duration = Duration::from_millis(50);
+    let due = Mutex::new(Instant::now() + PERIOD);
+    let stop = Stop::when(move || match due.try_lock() {
+        Ok(mut due) if Instant::now() >= *due => {
+            *due = Instant::now() + PERIOD;
+            Ok(Python::attach(|py| py.check_signals())?)
+        }
+        _ => Ok(()),
+    });
+    Ok(py.detach(|| catch_panic(|| work(&stop)))?)
+}
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::models::{PyModel, hard_particles, hard_particles_at};
+    #[pymodule_export]
+    use super::running::{estimate, resolve_seed, run};
+    #[pymodule_export]
+    use super::samplers::{PySampler, event_chain, metropolis, molecular_dynamics};
+    #[pymodule_export]
+    use super::simulation::PySimulation;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,84 @@
+//! One opaque class for all models, and a constructor function for each.
+#![allow(clippy::needless_pass_by_value, reason = "PyO3 hands arguments over by value")]
+
+use std::sync::Arc;
+
+use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+
+use super::convert::{entries, whole};
+use super::detached;
+use crate::error::{ensure, unknown_name};
+use crate::{Aspect, HardDisks, HardParticles, HardSpheres, Model};
+
+#[pyclass(name = "Model", module = "nrmc_rs._core", frozen)]
+pub struct PyModel(pub Arc<dyn Model>);
+
+#[pymethods]
+impl PyModel {
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+
+    fn observables(&self) -> Vec<&'static str> {
+        self.0.observables().into_iter().map(|entry| entry.0).collect()
+    }
+}
+
+/// A model of hard particles, the sides of its box, and its packing fraction.
+type Hard = (PyModel, Vec<f64>, f64);
+
+fn wrap<const D: usize>(model: HardParticles<D>) -> Hard {
+    let (sides, packing_fraction) = (model.sides().to_vec(), model.packing_fraction());
+    (PyModel(Arc::new(model)), sides, packing_fraction)
+}
+
+#[derive(FromPyObject)]
+pub enum GivenAspect {
+    Name(String),
+    Ratios(Vec<f64>),
+}
+
+#[pyfunction]
+pub fn hard_particles(
+    dimension: usize,
+    n: &Bound<'_, PyAny>,
+    packing_fraction: f64,
+    aspect: Option<GivenAspect>,
+    start: Option<&str>,
+) -> PyResult<Hard> {
+    let count = whole("n", n)? as usize;
+    detached(n.py(), |_| {
+        let aspect = match aspect {
+            None => Aspect::Equal,
+            Some(GivenAspect::Ratios(ratios)) => Aspect::Ratios(ratios),
+            Some(GivenAspect::Name(name)) if name == "lattice" => Aspect::Lattice,
+            Some(GivenAspect::Name(name)) => return Err(unknown_name("aspect", &name, &["lattice"])),
+        };
+        let start = start.map(str::parse).transpose()?;
+        match dimension {
+            2 => HardDisks::with_options(count, packing_fraction, &aspect, start).map(wrap),
+            _ => HardSpheres::with_options(count, packing_fraction, &aspect, start).map(wrap),
+        }
+    })
+}
+
+#[pyfunction]
+pub fn hard_particles_at(
+    dimension: usize,
+    positions: PyReadonlyArrayDyn<'_, f64>,
+    sides: Vec<f64>,
+    diameters: PyReadonlyArrayDyn<'_, f64>,
+) -> PyResult<Hard> {
+    let (shape, values, diameters) = (positions.shape().to_vec(), entries(&positions), entries(&diameters));
+    detached(positions.py(), |_| {
+        ensure!(
+            shape.len() == 2 && shape[1] == dimension,
+            "positions must have the shape (n, {dimension}), got {shape:?}"
+        );
+        match dimension {
+            2 => HardDisks::from_positions(values.as_chunks().0, &sides, &diameters).map(wrap),
+            _ => HardSpheres::from_positions(values.as_chunks().0, &sides, &diameters).map(wrap),
+        }
+    })
+}

@@ -1,0 +1,60 @@
+//! One opaque class for all samplers, and a constructor function for each.
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::{EventChain, Metropolis, Sampler};
+
+#[pyclass(name = "Sampler", module = "nrmc_rs._core", frozen)]
+pub struct PySampler(pub Sampler);
+
+fn checked(sampler: Sampler) -> PyResult<PySampler> {
+    sampler.validate()?;
+    Ok(PySampler(sampler))
+}
+
+/// The name of a sampler's Python class, and its arguments.
+pub fn describe(py: Python<'_>, sampler: Sampler) -> PyResult<(&'static str, Bound<'_, PyDict>)> {
+    let arguments = PyDict::new(py);
+    let name = match sampler {
+        Sampler::EventChain(EventChain { variant, chain_length, reversible }) => {
+            arguments.set_item("variant", variant.map(crate::Variant::name))?;
+            arguments.set_item("chain_length", chain_length)?;
+            arguments.set_item("reversible", reversible)?;
+            "EventChain"
+        }
+        Sampler::Metropolis(Metropolis { step }) => {
+            arguments.set_item("step", step)?;
+            "Metropolis"
+        }
+        Sampler::MolecularDynamics => "MolecularDynamics",
+    };
+    Ok((name, arguments))
+}
+
+#[pymethods]
+impl PySampler {
+    fn arguments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        Ok(describe(py, self.0)?.1)
+    }
+}
+
+#[pyfunction]
+pub fn event_chain(
+    variant: Option<&str>,
+    chain_length: Option<f64>,
+    reversible: bool,
+) -> PyResult<PySampler> {
+    let variant = variant.map(str::parse).transpose()?;
+    checked(Sampler::EventChain(EventChain { variant, chain_length, reversible }))
+}
+
+#[pyfunction]
+pub fn metropolis(step: Option<f64>) -> PyResult<PySampler> {
+    checked(Sampler::Metropolis(Metropolis { step }))
+}
+
+#[pyfunction]
+pub fn molecular_dynamics() -> PySampler {
+    PySampler(Sampler::MolecularDynamics)
+}

@@ -1,0 +1,104 @@
+//! One chain, run by hand.
+#![allow(clippy::needless_pass_by_value, reason = "PyO3 hands arguments over by value")]
+
+use std::sync::{Mutex, TryLockError};
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use super::convert::{Given, Request, array, configuration_array, optional_whole, whole};
+use super::detached;
+use super::models::PyModel;
+use super::samplers::{PySampler, describe};
+use crate::{Configuration, Counters, Error, Observable, Result, Simulation, Stop};
+
+pub fn stats<'py>(
+    py: Python<'py>,
+    counters: Counters,
+    tuned: &[(&str, f64)],
+) -> PyResult<Bound<'py, PyDict>> {
+    let stats = PyDict::new(py);
+    stats.set_item("events", counters.events)?;
+    stats.set_item("proposals", counters.proposals)?;
+    tuned.iter().try_for_each(|(name, value)| stats.set_item(name, value))?;
+    Ok(stats)
+}
+
+#[pyclass(name = "Simulation", module = "nrmc_rs._core", frozen)]
+pub struct PySimulation(Mutex<Simulation>);
+
+impl PySimulation {
+    fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Simulation, &Stop) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        detached(py, |stop| match self.0.try_lock() {
+            Ok(mut simulation) => work(&mut simulation, stop),
+            Err(TryLockError::WouldBlock) => {
+                Err(Error::Stuck("this simulation is busy in another call".into()))
+            }
+            Err(TryLockError::Poisoned(_)) => {
+                Err(Error::Internal("an earlier call on this simulation failed".into()))
+            }
+        })
+    }
+}
+
+#[pymethods]
+impl PySimulation {
+    #[new]
+    fn new(
+        model: &PyModel,
+        sampler: Option<&PySampler>,
+        seed: &Bound<'_, PyAny>,
+        initial: Option<Given<'_>>,
+    ) -> PyResult<Self> {
+        let (py, seed) = (seed.py(), optional_whole("seed", seed)?);
+        let (sampler, initial) =
+            (sampler.map(|sampler| &sampler.0), initial.as_ref().map(Configuration::from));
+        let simulation =
+            detached(py, |stop| Simulation::new(model.0.clone(), sampler, seed, initial.as_ref(), stop))?;
+        Ok(Self(Mutex::new(simulation)))
+    }
+
+    fn run(&self, sweeps: &Bound<'_, PyAny>, tune: bool) -> PyResult<()> {
+        let count = whole("sweeps", sweeps)?;
+        self.with(sweeps.py(), |one, stop| if tune { one.warm_up(count, stop) } else { one.run(count, stop) })
+    }
+
+    /// The value, and the name and values of its axis if it has one.
+    #[allow(clippy::type_complexity)]
+    fn observe<'py>(
+        &self,
+        py: Python<'py>,
+        request: Request<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, Option<(&'static str, Vec<f64>)>)> {
+        let request = Observable::try_from(request)?;
+        let (layout, values) = self.with(py, |simulation, stop| simulation.observe(&request, stop))?;
+        Ok((array(py, values, layout.dtype, &layout.shape)?, layout.axis))
+    }
+
+    fn configuration<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        configuration_array(py, self.with(py, |simulation, _| Ok(simulation.configuration()))?)
+    }
+
+    fn set_configuration(&self, py: Python<'_>, given: Given<'_>) -> PyResult<()> {
+        let configuration = Configuration::from(&given);
+        self.with(py, |simulation, stop| simulation.set_configuration(&configuration, stop))
+    }
+
+    /// The seed, and the sampler with the model's choices filled in.
+    fn origin<'py>(&self, py: Python<'py>) -> PyResult<(u64, (&'static str, Bound<'py, PyDict>))> {
+        let (seed, sampler) = self.with(py, |simulation, _| Ok((simulation.seed(), simulation.sampler())))?;
+        Ok((seed, describe(py, sampler)?))
+    }
+
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (sweeps, counters, tuned) =
+            self.with(py, |one, _| Ok((one.sweeps(), one.counters(), one.tuned())))?;
+        let stats = stats(py, counters, &tuned)?;
+        stats.set_item("sweeps", sweeps)?;
+        Ok(stats)
+    }
+}

@@ -1,0 +1,87 @@
+//! The interface between a family's physics and everything that runs it.
+
+use std::any::Any;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, Stop};
+
+/// A point of a model's state space, without lifting variables or caches.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Configuration {
+    /// The entries in row-major order; for particles, their positions.
+    pub values: Vec<f64>,
+    /// The shape of `values`; for particles, `[n, dimension]`.
+    pub shape: Vec<usize>,
+    /// The sides of the box that it comes from, if there is one and it is known.
+    pub sides: Option<Vec<f64>>,
+}
+
+/// Work done since a chain was built.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counters {
+    /// Confirmed liftings and collisions, or accepted moves.
+    pub events: u64,
+    /// Flights, predictions or trial moves that were evaluated, whatever came of them.
+    pub proposals: u64,
+}
+
+impl Counters {
+    /// The work done since `earlier`.
+    #[must_use]
+    pub fn since(self, earlier: Self) -> Self {
+        Self { events: self.events - earlier.events, proposals: self.proposals - earlier.proposals }
+    }
+}
+
+/// One Markov chain: a model, a sampler and their state.
+///
+/// Time is counted in sweeps, of about one event or trial per particle. A sweep is a fixed stretch of the
+/// process's own time, never a count of events, so the state at its end is a fair draw.
+pub trait Chain: Send {
+    /// Runs until `sweeps` sweeps have ended or about `budget` proposals are spent, and returns how many
+    /// ended. A pause inside a sweep draws no random number and splits no flight, so the trajectory does not
+    /// depend on how it is cut into calls.
+    ///
+    /// # Errors
+    /// If the chain cannot go on.
+    fn advance(&mut self, sweeps: u64, budget: u64) -> Result<u64>;
+
+    /// Adapts the settings to the sweeps since the last call. Called between sweeps, in warm-up only.
+    fn tune(&mut self);
+
+    /// The settings that `tune` adapts, by name.
+    fn tuned(&self) -> Vec<(&'static str, f64)>;
+
+    /// The work done so far.
+    fn counters(&self) -> Counters;
+
+    /// Running totals over ended sweeps, one for each [`Source::Average`](super::Source::Average).
+    fn integrals(&self) -> Vec<f64>;
+
+    /// Evaluates the probe of a [`Source::Instant`](super::Source::Instant) from the chain's own model.
+    /// Called between sweeps.
+    ///
+    /// # Errors
+    /// If `stop` is requested, or the probe is not the model's.
+    fn observe(&self, probe: &dyn Any, out: &mut [f64], stop: &Stop) -> Result<()>;
+
+    /// The current configuration.
+    fn configuration(&self) -> Configuration;
+
+    /// Takes a configuration that [`Model::admit`](super::Model::admit) returned, rebuilds the caches and
+    /// redraws the lifting variables. Tuned settings and running totals stay. Called between sweeps.
+    fn set_configuration(&mut self, configuration: &Configuration);
+
+    /// The whole state, at any pause.
+    ///
+    /// # Errors
+    /// If it cannot be encoded.
+    fn save(&self) -> Result<Vec<u8>>;
+
+    /// Continues from what `save` returned for the same model and sampler.
+    ///
+    /// # Errors
+    /// If the state is damaged or of another version. The chain is then unchanged.
+    fn load(&mut self, state: &[u8]) -> Result<()>;
+}

@@ -1,0 +1,70 @@
+//! What a model must tell the code that runs it.
+
+use super::{Chain, Configuration, Cost, Measurement, Observable, Sampler};
+use crate::{Result, Stop, Streams};
+
+/// A distribution, its observables, and the chains that sample it.
+pub trait Model: Send + Sync {
+    /// The number of particles, spins or coordinates: the events in a sweep.
+    fn size(&self) -> usize;
+
+    /// Roughly the bytes that one chain holds.
+    fn chain_bytes(&self, sampler: &Sampler) -> usize;
+
+    /// The sampler with its open choices made, or the best one for `None`.
+    ///
+    /// # Errors
+    /// If the sampler does not fit the model.
+    fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler>;
+
+    /// The names of the observables. The cheap ones are recorded by default.
+    fn observables(&self) -> Vec<(&'static str, Cost)>;
+
+    /// How to measure one of [`Model::observables`].
+    ///
+    /// # Errors
+    /// If its settings are refused.
+    fn measurement(&self, request: &Observable) -> Result<Measurement>;
+
+    /// Cheap observables that show the slow modes. Warm-up and interval are chosen from them.
+    fn monitors(&self) -> Vec<Observable>;
+
+    /// Checks a configuration from outside, and returns it in the form that a chain takes.
+    ///
+    /// # Errors
+    /// If the model cannot be in that configuration.
+    fn admit(&self, configuration: &Configuration) -> Result<Configuration>;
+
+    /// Builds a chain for a resolved sampler, from an admitted configuration or from a start of its own.
+    ///
+    /// # Errors
+    /// If no start is found, or `stop` is requested.
+    fn chain(
+        &self,
+        sampler: &Sampler,
+        initial: Option<&Configuration>,
+        streams: &Streams,
+        stop: &Stop,
+    ) -> Result<Box<dyn Chain>>;
+
+    /// The model's energy and temperature, if it has them. Hard particles do not.
+    fn thermal(&self) -> Option<&dyn Thermal> {
+        None
+    }
+}
+
+/// A model with an energy. With a chain's configurations, this is all that an exchange between
+/// temperatures needs.
+pub trait Thermal {
+    /// The logarithm of a configuration's unnormalised probability.
+    ///
+    /// # Errors
+    /// If the configuration is not one of this model.
+    fn log_weight(&self, configuration: &Configuration) -> Result<f64>;
+
+    /// The same model at another temperature.
+    ///
+    /// # Errors
+    /// If the temperature is refused.
+    fn at_temperature(&self, temperature: f64) -> Result<Box<dyn Model>>;
+}

@@ -1,0 +1,104 @@
+//! Samplers: small, immutable settings that say how to move. `None` leaves a choice to the model or to
+//! warm-up.
+
+use std::str::FromStr;
+
+use crate::error::{ensure, ensure_positive, unknown_name};
+use crate::{Error, Result};
+
+/// How an event chain turns at a collision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variant {
+    /// Keeps its direction, along an axis of the box.
+    Straight,
+    /// Every particle has a velocity, and collisions are elastic.
+    Newtonian,
+    /// Mirrors its direction in the line of centres.
+    Reflective,
+    /// Draws its angle to the line of centres afresh.
+    Forward,
+}
+
+impl Variant {
+    /// Every variant.
+    pub const ALL: [Self; 4] = [Self::Straight, Self::Newtonian, Self::Reflective, Self::Forward];
+
+    /// The name that [`str::parse`] accepts.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Straight => "straight",
+            Self::Newtonian => "newtonian",
+            Self::Reflective => "reflective",
+            Self::Forward => "forward",
+        }
+    }
+}
+
+impl FromStr for Variant {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = Self::ALL.into_iter().find(|variant| variant.name() == name);
+        found.ok_or_else(|| unknown_name("variant", name, &Self::ALL.map(Self::name)))
+    }
+}
+
+/// Event-chain Monte Carlo: one particle moves until it meets another, which then moves.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct EventChain {
+    /// How the chain turns at a collision.
+    pub variant: Option<Variant>,
+    /// The mean distance between resamplings of the moving particle and its direction.
+    pub chain_length: Option<f64>,
+    /// Straight chains only: move both ways along each axis, which restores detailed balance.
+    pub reversible: bool,
+}
+
+/// The Metropolis algorithm, with trial moves of one particle after another.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Metropolis {
+    /// The largest displacement along an axis.
+    pub step: Option<f64>,
+}
+
+/// Any sampler.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Sampler {
+    /// See [`EventChain`].
+    EventChain(EventChain),
+    /// See [`Metropolis`].
+    Metropolis(Metropolis),
+    /// Event-driven molecular dynamics at zero total momentum.
+    MolecularDynamics,
+}
+
+impl Sampler {
+    /// Checks what can be checked without a model.
+    ///
+    /// # Errors
+    /// If a length is not positive, or two settings contradict each other.
+    pub fn validate(&self) -> Result<()> {
+        match *self {
+            Self::EventChain(EventChain { variant, chain_length, reversible }) => {
+                let variant = variant.unwrap_or(Variant::Straight);
+                ensure!(
+                    !reversible || variant == Variant::Straight,
+                    "reversible applies to straight chains only, not to variant '{}'",
+                    variant.name()
+                );
+                chain_length.map_or(Ok(()), |length| ensure_positive("chain_length", length))
+            }
+            Self::Metropolis(Metropolis { step }) => {
+                step.map_or(Ok(()), |step| ensure_positive("step", step))
+            }
+            Self::MolecularDynamics => Ok(()),
+        }
+    }
+}
+
+impl From<Variant> for Sampler {
+    fn from(variant: Variant) -> Self {
+        Self::EventChain(EventChain { variant: Some(variant), ..EventChain::default() })
+    }
+}

@@ -1,0 +1,80 @@
+//! The settings of a run.
+
+use super::{Configuration, Observable};
+use crate::Result;
+use crate::error::ensure;
+
+const MOST_REPLICAS: usize = 1 << 16;
+const MOST_THREADS: usize = 1 << 12;
+/// Keeps sweep counts far from overflow. At one sweep a microsecond this is thirty years.
+pub(super) const MOST_SWEEPS: u64 = 1 << 50;
+
+/// How long to run and what to record. `None` means chosen automatically.
+#[derive(Clone)]
+pub struct Settings {
+    /// Draws per replica.
+    pub draws: u64,
+    /// Sweeps between draws.
+    pub interval: Option<u64>,
+    /// Sweeps before the first interval, during which the sampler is tuned.
+    pub warmup: Option<u64>,
+    /// Independent chains.
+    pub replicas: usize,
+    /// What to record; by default, the model's cheap observables.
+    pub observe: Option<Vec<Observable>>,
+    /// The seed; by default a fresh one, which the trace records.
+    pub seed: Option<u64>,
+    /// Where to start: no configuration, one for all replicas, or one for each.
+    pub initial: Vec<Configuration>,
+    /// Threads; by default as many as CPU affinity and control groups allow. Results do not depend on it.
+    pub threads: Option<usize>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            draws: 1000,
+            interval: None,
+            warmup: None,
+            replicas: 4,
+            observe: None,
+            seed: None,
+            initial: Vec::new(),
+            threads: None,
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn validate(&self) -> Result<()> {
+        let Self { draws, replicas, .. } = *self;
+        let (interval, warmup) = (self.interval.unwrap_or(1), self.warmup.unwrap_or(0));
+        ensure!(draws >= 1, "draws must be at least 1, got 0");
+        ensure!(interval >= 1, "interval must be at least 1 sweep, got 0");
+        ensure!(
+            draws.saturating_mul(interval).saturating_add(warmup) <= MOST_SWEEPS,
+            "{draws} draws at interval {interval} after warmup {warmup} exceed the limit of 2^50 sweeps"
+        );
+        ensure!(
+            (1..=MOST_REPLICAS).contains(&replicas),
+            "replicas must be 1 to {MOST_REPLICAS}, got {replicas}"
+        );
+        let threads = self.threads.unwrap_or(1);
+        ensure!((1..=MOST_THREADS).contains(&threads), "threads must be 1 to {MOST_THREADS}, got {threads}");
+        let given = self.initial.len();
+        ensure!(
+            given <= 1 || given == replicas,
+            "initial holds {given} configurations: give one, or one for each of the {replicas} replicas"
+        );
+        Ok(())
+    }
+}
+
+/// The seed itself, or a fresh one from the operating system.
+pub(crate) fn resolve_seed(seed: Option<u64>) -> Result<u64> {
+    use rand::TryRng;
+    // Not the thread's generator: the children of a fork would all repeat it.
+    let fresh = || rand::rngs::SysRng.try_next_u64().map(|bits| bits >> 1);
+    seed.map_or_else(fresh, Ok)
+        .map_err(|error| crate::Error::Internal(format!("no entropy for a seed: {error}")))
+}

@@ -1,0 +1,88 @@
+//! The result of a run.
+
+use super::{Configuration, Counters, Layout, Sampler};
+use crate::error::{ensure, unknown_name};
+use crate::{Estimate, Result, estimate};
+
+/// The draws of one observable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Series {
+    /// The observable's name.
+    pub name: String,
+    /// It was recorded at every `every`-th draw.
+    pub every: u64,
+    /// The form of one draw.
+    pub layout: Layout,
+    /// Its draws per replica.
+    pub draws: usize,
+    /// The values, in row-major order of (replica, draw, entry).
+    pub values: Vec<f64>,
+}
+
+/// What one replica did.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReplicaStats {
+    /// Its work after warm-up.
+    pub counters: Counters,
+    /// Its CPU time after warm-up, observables included.
+    pub cpu_seconds: f64,
+    /// Its CPU time for finding a start and warming up.
+    pub warmup_cpu_seconds: f64,
+    /// The settings that warm-up froze.
+    pub tuned: Vec<(&'static str, f64)>,
+}
+
+/// The draws of all replicas, and how they were made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trace {
+    /// One series per observable.
+    pub series: Vec<Series>,
+    /// The number of replicas.
+    pub replicas: usize,
+    /// Draws per replica.
+    pub draws: u64,
+    /// The seed that reproduces the run.
+    pub seed: u64,
+    /// The sampler, with the model's choices filled in.
+    pub sampler: Sampler,
+    /// Sweeps of warm-up, unless the run was interrupted before that was decided.
+    pub warmup: Option<u64>,
+    /// Sweeps between draws, likewise.
+    pub interval: Option<u64>,
+    /// Per replica; empty if the run was interrupted before all had started.
+    pub stats: Vec<ReplicaStats>,
+    /// Each replica's last configuration; likewise.
+    pub last: Vec<Configuration>,
+}
+
+impl Trace {
+    /// The draws of an observable.
+    ///
+    /// # Errors
+    /// If it was not recorded.
+    pub fn series(&self, name: &str) -> Result<&Series> {
+        let known = || self.series.iter().map(|series| series.name.as_str()).collect::<Vec<_>>();
+        let found = self.series.iter().find(|series| series.name == name);
+        found.ok_or_else(|| unknown_name("observable in this trace:", name, &known()))
+    }
+
+    /// The mean of an observable that is one real number.
+    ///
+    /// # Errors
+    /// If it was not recorded, or is not one real number.
+    pub fn estimate(&self, name: &str) -> Result<Estimate> {
+        let width = self.series(name)?.layout.width();
+        ensure!(width == 1, "'{name}' has {width} values a draw: reduce them to one with estimate_with");
+        self.estimate_with(name, |draw| draw[0])
+    }
+
+    /// The mean of a function of an observable's values in one draw.
+    ///
+    /// # Errors
+    /// If it was not recorded, or the function's value is not finite.
+    pub fn estimate_with(&self, name: &str, function: impl Fn(&[f64]) -> f64) -> Result<Estimate> {
+        let series = self.series(name)?;
+        let draws = series.values.chunks(series.layout.width().max(1));
+        estimate(&draws.map(function).collect::<Vec<_>>(), self.replicas)
+    }
+}

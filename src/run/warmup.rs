@@ -1,0 +1,97 @@
+//! Choosing the length of warm-up and the interval between draws.
+//!
+//! Warm-up doubles in length until its second half, pooled over the replicas, spans enough autocorrelation
+//! times of the model's monitors. Only sweep counts enter: neither the clock nor the number of draws does.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, estimate};
+
+/// The length at which automatic warm-up is first judged.
+const FIRST_END: u64 = 128;
+/// Pilot draws per leg, at most, and the fewest sweeps between them.
+const PILOT_DRAWS: u64 = 128;
+const PILOT_INTERVAL: u64 = 4;
+/// Autocorrelation times that the pilot must span, in each replica and in all of them together.
+const TIMES_EACH: f64 = 10.0;
+const TIMES_IN_ALL: f64 = 40.0;
+const AGREEMENT: f64 = 1.1;
+/// Draws per autocorrelation time of the slowest monitor.
+const DRAWS_PER_TIME: f64 = 4.0;
+
+/// A stretch of a run: advance to the sweep `start`, then take `draws` draws, `interval` sweeps apart.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Leg {
+    pub start: u64,
+    pub interval: u64,
+    /// The number of pilot draws. `None` marks the last leg, which takes the draws that the user asked for.
+    pub pilot: Option<u64>,
+}
+
+impl Leg {
+    /// The sweep at which this leg's warm-up ends.
+    pub fn warmup_end(&self) -> u64 {
+        self.start + self.interval * self.pilot.unwrap_or(0)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Warmup {
+    sweeps: Option<u64>,
+    interval: Option<u64>,
+    /// Where automatic warm-up gives up: about 2^28 events, within 2^9 to 2^20 sweeps.
+    limit: u64,
+}
+
+impl Warmup {
+    pub fn new(sweeps: Option<u64>, interval: Option<u64>, size: usize) -> Self {
+        let limit = 1 << ((1 << 28) / size.max(1) as u64).clamp(1 << 9, 1 << 20).ilog2();
+        Self { sweeps, interval, limit }
+    }
+
+    pub fn first_leg(&self) -> Leg {
+        match (self.sweeps, self.interval) {
+            (Some(start), Some(interval)) => Leg { start, interval, pilot: None },
+            (end, _) => pilot_leg(end.unwrap_or(FIRST_END)),
+        }
+    }
+
+    /// The leg after a pilot leg. Each of `pilots` is one scalar, with its replicas one after the other.
+    pub fn next_leg(&self, leg: Leg, pilots: &[Vec<f64>], replicas: usize) -> Result<Leg> {
+        let (end, draws) = (leg.warmup_end(), leg.pilot.unwrap_or(0) as usize);
+        let (mut slowest, mut agree) = (0.0f64, true);
+        for pilot in pilots.iter().filter(|_| draws > 0) {
+            // NaN, from a constant or from too few draws, is passed over.
+            agree &= estimate(pilot, replicas)?.r_hat.max(1.0) <= AGREEMENT;
+            // Each replica about its own mean: an offset that never decays says nothing about the interval.
+            let centre = |one: &[f64]| {
+                let mean = one.iter().sum::<f64>() / draws as f64;
+                one.iter().map(|value| value - mean).collect::<Vec<_>>()
+            };
+            let centred: Vec<f64> = pilot.chunks(draws).flat_map(centre).collect();
+            slowest = slowest.max(estimate(&centred, replicas)?.tau * leg.interval as f64);
+        }
+        let times = (end - leg.start) as f64 / slowest.max(leg.interval as f64);
+        let long_enough = times >= TIMES_EACH && times * replicas as f64 >= TIMES_IN_ALL;
+        // Replicas that each look settled and still disagree are stuck apart, as crystals with different
+        // defects are. They get a longer chance, and then the estimates say so.
+        let stuck = times >= 4.0 * TIMES_EACH && end >= self.limit / 16;
+        if self.sweeps.is_none() && end < self.limit && !(long_enough && agree || stuck) {
+            return Ok(pilot_leg(2 * end));
+        }
+        let automatic = ((slowest / DRAWS_PER_TIME).round() as u64).clamp(1, self.limit.max(end) / 256);
+        Ok(Leg { start: end, interval: self.interval.unwrap_or(automatic), pilot: None })
+    }
+}
+
+/// The leg that takes pilot draws over the second half of the first `end` sweeps.
+fn pilot_leg(end: u64) -> Leg {
+    let interval = (end / 2 / PILOT_DRAWS).max(PILOT_INTERVAL);
+    let draws = end / 2 / interval;
+    Leg { start: end - draws * interval, interval, pilot: Some(draws) }
+}
+
+/// Chains are tuned after 1, 2, 4, ... sweeps of warm-up. This is the next such count after `sweeps`.
+pub(super) fn next_tuning(sweeps: u64) -> u64 {
+    (sweeps + 1).next_power_of_two()
+}

@@ -1,0 +1,20 @@
+//! Geometry in a periodic box of two or three dimensions, and the observables that need nothing else.
+
+mod contact;
+mod grid;
+mod neighbors;
+pub(crate) mod observe;
+mod orientation;
+mod pairs;
+mod periodic;
+mod screen;
+mod structure;
+mod vector;
+
+pub(crate) use contact::contact_time;
+pub(crate) use grid::{Grid, MAX_PARTICLES, MAX_SIZE_CLASS};
+pub(crate) use neighbors::{Neighbor, Neighbors};
+pub(crate) use pairs::ball_volume;
+pub(crate) use periodic::{PeriodicBox, Point};
+pub(crate) use screen::{Screen, Window};
+pub(crate) use vector::Vector;
