@@ -1,6 +1,7 @@
 //! What event-driven samplers share, whatever they sample.
 
 pub(crate) mod lifting;
+pub(crate) mod machine;
 mod queue;
 mod stop;
 mod stream;

@@ -3,12 +3,13 @@
 use std::any::Any;
 use std::borrow::Cow;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::Simd;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::packing::Packing;
 use super::start::points_of;
+use crate::engine::machine::vectorized;
 use crate::error::ensure;
 use crate::space::observe::Geometric;
 use crate::space::{Point, Vector};
@@ -23,8 +24,8 @@ pub trait Motion<const D: usize>: Clone + Send + Serialize + DeserializeOwned {
     fn restart(&mut self, packing: &Packing<D>, random: &mut Random);
 
     /// Works until the sweep ends, and returns its unbiased estimate of beta P V / N - 1; or pauses once
-    /// `counters.proposals` reaches `pause`.
-    fn sweep<S: Simd>(
+    /// `counters.proposals` reaches `pause`. `PLAIN` is [`Packing::is_plain`].
+    fn sweep<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         packing: &mut Packing<D>,
@@ -110,7 +111,12 @@ impl<const D: usize, M: Motion<D>> Chain for HardChain<D, M> {
         let pause = counters.proposals.saturating_add(budget);
         let density = packing.shape.n as f64 / packing.shape.space.volume();
         for ended in 0..sweeps {
-            match dispatch!(Level::new(), simd => motion.sweep(simd, packing, random, counters, pause))? {
+            let outcome = if packing.is_plain() {
+                vectorized!(simd => motion.sweep::<_, true>(simd, packing, random, counters, pause))
+            } else {
+                vectorized!(simd => motion.sweep::<_, false>(simd, packing, random, counters, pause))
+            };
+            match outcome? {
                 Some(excess) => *pressure_integral += density * (1.0 + excess),
                 None => return Ok(ended),
             }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::chain::{Motion, Watchdog, sweep_correction};
 use super::packing::Packing;
 use crate::engine::{EventQueue, lifting};
-use crate::space::{Vector, contact_time};
+use crate::space::{Ray, Vector};
 use crate::{Counters, Random, Result};
 
 const NOBODY: u32 = u32::MAX;
@@ -67,7 +67,7 @@ impl<const D: usize> Dynamics<D> {
         packing.neighbors(index, point, |neighbor, distance| {
             let relative = velocity - self.bodies[neighbor.index].velocity;
             let separation = neighbor.separation + self.lag(neighbor.index);
-            let time = contact_time(separation, relative, relative.square().recip(), distance);
+            let time = Ray::new(relative).contact_time(separation, distance);
             (first, partner) = std::hint::select_unpredictable(
                 time < first,
                 (time, neighbor.index as u32),
@@ -129,7 +129,7 @@ impl<const D: usize> Motion<D> for Dynamics<D> {
     }
 
     #[inline(always)]
-    fn sweep<S: Simd>(
+    fn sweep<S: Simd, const PLAIN: bool>(
         &mut self,
         _: S,
         packing: &mut Packing<D>,

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::chain::{Motion, Watchdog, sweep_correction};
 use super::packing::Packing;
 use crate::engine::lifting;
-use crate::space::Vector;
+use crate::space::{Ray, Vector};
 use crate::{Counters, EventChain, Random, Result};
 
 /// The rule at a collision, as a constant so that each has a loop of its own.
@@ -32,6 +32,9 @@ pub struct Chains<const D: usize, const RULE: u8> {
     velocities: Vec<Vector<D>>,
     axis: usize,
     flying: Flying<D>,
+    /// What remains of the chain and of the sweep when `flying.left` is used up.
+    rest_of_chain: f64,
+    rest_of_sweep: f64,
     watchdog: Watchdog,
 }
 
@@ -40,8 +43,8 @@ pub struct Chains<const D: usize, const RULE: u8> {
 struct Flying<const D: usize> {
     active: usize,
     velocity: Vector<D>,
-    left_of_chain: f64,
-    left_of_sweep: f64,
+    /// The time until the chain or the sweep ends, whichever comes first.
+    left: f64,
     /// Over this sweep's collisions, the sum of r . v / |v|^2, with r from centre to centre. At any velocity
     /// it grows at the mean rate beta P V / N - 1, averaged over directions.
     virial: f64,
@@ -60,6 +63,8 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
             velocities,
             axis: 0,
             flying,
+            rest_of_chain: 0.0,
+            rest_of_sweep: 0.0,
             watchdog,
         };
         chains.set_sweep_time(packing, sweep_time);
@@ -72,11 +77,72 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
         let collisions = if RULE == STRAIGHT { 0.5 * n.powf((D as f64).recip()) } else { n.max(8.0) };
         self.sweep_time = sweep_time;
         self.chain_length = self.fixed_length.unwrap_or(collisions * sweep_time / n);
-        self.flying.left_of_sweep = sweep_time;
+        self.rest_of_sweep = sweep_time;
+    }
+
+    /// Follows the chain until it ends, the sweep ends or `budget` flights are made. `axis` is set if the
+    /// chain runs forwards along it.
+    #[inline(always)]
+    fn fly<S: Simd, const PLAIN: bool>(
+        &mut self,
+        simd: S,
+        packing: &mut Packing<D>,
+        random: &mut Random,
+        axis: Option<usize>,
+        budget: u64,
+    ) -> Counters {
+        let (mut now, mut work, velocities) = (self.flying, Counters::default(), &mut self.velocities[..]);
+        let per_plain_square = (2.0 * packing.shape.largest_radius).powi(2).recip();
+        // The flight that ended in the latest collision. Every rule sends the next one away from that particle.
+        let mut behind: Option<(usize, Vector<D>)> = None;
+        while work.proposals < budget {
+            work.proposals += 1;
+            let Flying { active, velocity, .. } = now;
+            let ray = axis.map_or(Ray::new(velocity), Ray::along);
+            let flight = packing.cast::<S, PLAIN>(
+                simd,
+                (active, packing.point(active)),
+                (&ray, now.left),
+                behind.take(),
+            );
+            let step = ray.step(flight.time);
+            now.left -= flight.time;
+            let Some(hit) = flight.hit else {
+                packing.shift(active, step);
+                if now.left <= 0.0 {
+                    break;
+                }
+                continue;
+            };
+            work.events += 1;
+            behind = Some((active, step));
+            let (other, normal) = (hit.index, hit.separation - step);
+            let mixed = || (packing.shape.radius(active) + packing.shape.radius(other)).powi(2).recip();
+            let per_square = if PLAIN { per_plain_square } else { mixed() };
+            now.virial += ray.dot(normal) * ray.inverse_square;
+            now.active = other;
+            now.velocity = match RULE {
+                NEWTONIAN => {
+                    let resting = velocities[other];
+                    let passed = lifting::transfer(velocity - resting, normal, per_square);
+                    velocities[active] = velocity - passed;
+                    resting + passed
+                }
+                REFLECTIVE => lifting::reflect(velocity, normal, per_square),
+                FORWARD => lifting::forward(velocity, normal, per_square, random),
+                _ => velocity,
+            };
+        }
+        if let Some((mover, step)) = behind {
+            packing.shift(mover, step);
+        }
+        self.flying = now;
+        work
     }
 
     /// Starts a chain from a random particle.
-    fn resample(&mut self, n: usize, flying: &mut Flying<D>, random: &mut Random) {
+    fn resample(&mut self, n: usize, random: &mut Random) {
+        let flying = &mut self.flying;
         if RULE == NEWTONIAN {
             self.velocities[flying.active] = flying.velocity;
         }
@@ -95,7 +161,7 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
             _ => Vector::direction(random),
         };
         // Random, or a dilute system would move on a lattice of that spacing.
-        flying.left_of_chain = self.chain_length * random.random_range(0.5..1.5);
+        self.rest_of_chain = self.chain_length * random.random_range(0.5..1.5);
     }
 }
 
@@ -104,18 +170,16 @@ impl<const D: usize, const RULE: u8> Motion<D> for Chains<D, RULE> {
         ["straight chains 1", "newtonian chains 1", "reflective chains 1", "forward chains 1"][RULE as usize];
 
     fn restart(&mut self, packing: &Packing<D>, random: &mut Random) {
-        let (n, mut flying) = (packing.shape.n, self.flying);
         if RULE == NEWTONIAN {
-            self.velocities = (0..n).map(|_| Vector::maxwell(random)).collect();
-            flying.velocity = self.velocities[flying.active];
+            self.velocities = (0..packing.shape.n).map(|_| Vector::maxwell(random)).collect();
+            self.flying.velocity = self.velocities[self.flying.active];
         }
         self.axis = random.random_range(0..D as u32) as usize;
-        self.resample(n, &mut flying, random);
-        self.flying = flying;
+        self.resample(packing.shape.n, random);
     }
 
     #[inline(always)]
-    fn sweep<S: Simd>(
+    fn sweep<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         packing: &mut Packing<D>,
@@ -123,53 +187,33 @@ impl<const D: usize, const RULE: u8> Motion<D> for Chains<D, RULE> {
         counters: &mut Counters,
         pause: u64,
     ) -> Result<Option<f64>> {
-        let (mut now, mut work) = (self.flying, *counters);
-        while work.proposals < pause && now.left_of_sweep > 0.0 {
-            work.proposals += 1;
-            let Flying { active, velocity, .. } = now;
-            let inverse_square = if RULE == STRAIGHT { 1.0 } else { velocity.square().recip() };
-            let limit =
-                if now.left_of_chain < now.left_of_sweep { now.left_of_chain } else { now.left_of_sweep };
-            let flight =
-                packing.cast(simd, (active, packing.point(active)), (velocity, inverse_square), limit);
-            let step = velocity * flight.time;
-            now.left_of_chain -= flight.time;
-            now.left_of_sweep -= flight.time;
-            if let Some(other) = flight.hit {
-                work.events += 1;
-                packing.shift(active, step);
-                let normal = packing.separation(active, other);
-                let per_square = (packing.shape.radius(active) + packing.shape.radius(other)).powi(2).recip();
-                now.virial += normal.dot(velocity) * inverse_square;
-                now.active = other;
-                now.velocity = match RULE {
-                    NEWTONIAN => {
-                        let passed = lifting::transfer(velocity - self.velocities[other], normal, per_square);
-                        self.velocities[active] = velocity - passed;
-                        self.velocities[other] + passed
-                    }
-                    REFLECTIVE => lifting::reflect(velocity, normal, per_square),
-                    FORWARD => lifting::forward(velocity, normal, per_square, random),
-                    _ => velocity,
-                };
-            } else {
-                packing.shift(active, step);
-                if now.left_of_chain <= 0.0 {
-                    let mut next = now;
-                    self.resample(packing.shape.n, &mut next, random);
-                    now = next;
-                }
+        while counters.proposals < pause {
+            if self.flying.left <= 0.0 {
+                self.flying.left = self.rest_of_chain.min(self.rest_of_sweep);
+                self.rest_of_chain -= self.flying.left;
+                self.rest_of_sweep -= self.flying.left;
+            }
+            let left = self.flying.left;
+            let budget = pause - counters.proposals;
+            // Each axis has a loop of its own, in which the other axes cost nothing.
+            let work = match (RULE == STRAIGHT && !self.reversible).then_some(self.axis) {
+                Some(0) => self.fly::<S, PLAIN>(simd, packing, random, Some(0), budget),
+                Some(2) if D == 3 => self.fly::<S, PLAIN>(simd, packing, random, Some(D - 1), budget),
+                Some(_) => self.fly::<S, PLAIN>(simd, packing, random, Some(1), budget),
+                None => self.fly::<S, PLAIN>(simd, packing, random, None, budget),
+            };
+            counters.events += work.events;
+            counters.proposals += work.proposals;
+            self.watchdog.check(packing, work.events, left - self.flying.left)?;
+            if self.flying.left <= 0.0 && self.rest_of_chain <= 0.0 {
+                self.resample(packing.shape.n, random);
+            }
+            if self.flying.left <= 0.0 && self.rest_of_sweep <= 0.0 {
+                self.rest_of_sweep = self.sweep_time;
+                return Ok(Some(std::mem::take(&mut self.flying.virial) / self.sweep_time));
             }
         }
-        let (events, elapsed) =
-            (work.events - counters.events, self.flying.left_of_sweep - now.left_of_sweep);
-        let excess = (now.left_of_sweep <= 0.0).then(|| now.virial / self.sweep_time);
-        if excess.is_some() {
-            (now.virial, now.left_of_sweep) = (0.0, self.sweep_time);
-        }
-        (self.flying, *counters) = (now, work);
-        self.watchdog.check(packing, events, elapsed)?;
-        Ok(excess)
+        Ok(None)
     }
 
     fn tune(&mut self, packing: &Packing<D>, work: Counters, sweeps: u64) {

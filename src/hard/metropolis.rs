@@ -55,11 +55,17 @@ impl<const D: usize> Trials<D> {
     /// at an end is 1 / l. It lies within w of that end with probability min(w, l) / l, so that event, divided
     /// by min(w, l), has the mean 1 / l. Both ends are used.
     #[inline(always)]
-    fn probe<S: Simd>(&self, simd: S, packing: &mut Packing<D>, index: usize, axis: usize) -> f64 {
+    fn probe<S: Simd, const PLAIN: bool>(
+        &self,
+        simd: S,
+        packing: &mut Packing<D>,
+        index: usize,
+        axis: usize,
+    ) -> f64 {
         let (mut length, mut separations) = (0.0, 0.0);
         for sign in [1.0, -1.0] {
             let (gap, separation) =
-                packing.clearance(simd, index, Vector::along(axis, sign), self.probe_range);
+                packing.clearance::<S, PLAIN>(simd, index, Vector::along(axis, sign), self.probe_range);
             length += gap;
             separations += separation;
         }
@@ -75,7 +81,7 @@ impl<const D: usize> Motion<D> for Trials<D> {
     }
 
     #[inline(always)]
-    fn sweep<S: Simd>(
+    fn sweep<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         packing: &mut Packing<D>,
@@ -89,16 +95,17 @@ impl<const D: usize> Motion<D> for Trials<D> {
         let end = self.next_trial + trials as usize;
         for index in self.next_trial..end {
             if packing.grid.exceeds_cache() && index + LOOK_AHEAD < n {
-                Window::around(&packing.grid, packing.point(index + LOOK_AHEAD)).prefetch(&packing.grid);
+                Window::around(&packing.grid, packing.point(index + LOOK_AHEAD)).prefetch();
             }
             let unit = Vector::<D>::in_cube(random);
             let step = Vector::from_fn(|a| unit[a] * reach[a]);
-            if !packing.blocked(simd, index, space.translate(packing.point(index), step).0) {
+            if !packing.blocked::<S, PLAIN>(simd, index, space.translate(packing.point(index), step).0) {
                 packing.shift(index, step);
                 counters.events += 1;
             }
             if index == self.next_probe {
-                self.contacts += self.probe(simd, packing, index, random.random_range(0..D as u32) as usize);
+                self.contacts +=
+                    self.probe::<S, PLAIN>(simd, packing, index, random.random_range(0..D as u32) as usize);
                 self.next_probe += stride;
             }
         }

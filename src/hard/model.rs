@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use fearless_simd::{Level, dispatch};
-
 use super::chain::{HardChain, Motion};
 use super::dynamics::Dynamics;
 use super::event_chain::{Chains, FORWARD, NEWTONIAN, REFLECTIVE, STRAIGHT};
@@ -11,6 +9,7 @@ use super::metropolis::Trials;
 use super::packing::Packing;
 use super::shape::{Aspect, Shape};
 use super::start::{Origin, Start, admit, configuration_of, points_of};
+use crate::engine::machine::vectorized;
 use crate::error::ensure;
 use crate::space::Vector;
 use crate::space::observe::Geometric;
@@ -98,7 +97,7 @@ fn free_path<const D: usize>(packing: &mut Packing<D>) -> f64 {
     let limit = guess.min(packing.shape.space.spacing(n));
     let gap = |ray: usize| {
         let direction = Vector::along(ray / 2 % D, if ray.is_multiple_of(2) { 1.0 } else { -1.0 });
-        dispatch!(Level::baseline(), simd => packing.clearance(simd, ray * n / RAYS, direction, limit).0)
+        vectorized!(simd => packing.clearance::<_, false>(simd, ray * n / RAYS, direction, limit).0)
     };
     let openness = (0..RAYS).map(gap).sum::<f64>() / (RAYS as f64 * limit);
     guess * (4.0 * openness).clamp(1e-9, 1.0)

@@ -3,17 +3,30 @@
 use fearless_simd::Simd;
 
 use super::shape::Shape;
-use crate::space::{Grid, MAX_SIZE_CLASS, Neighbor, Neighbors, Point, Screen, Vector, Window, contact_time};
+use crate::space::{
+    Grid, Looker, MAX_SIZE_CLASS, Neighbor, Neighbors, Point, Ray, Screen, Tags, Vector, Window,
+};
 
 /// The smallest cell, in largest diameters. A window reaches 1.5 cells, which must exceed a diameter.
 const SMALLEST_CELL: f64 = 0.7;
 
 /// A straight flight of one particle among the others.
 #[derive(Clone, Copy, Debug)]
-pub struct Flight {
+pub struct Flight<const D: usize> {
     pub time: f64,
-    /// The particle that ends it, if one does.
-    pub hit: Option<usize>,
+    /// The particle that ends it, if one does, as seen from the start.
+    pub hit: Option<Neighbor<D>>,
+}
+
+impl<const D: usize> Flight<D> {
+    /// Ends at `other` if that comes first. Ties go to the lowest index, in whatever order they are offered.
+    #[inline(always)]
+    fn consider(&mut self, ray: &Ray<D>, (other, distance): (Neighbor<D>, f64)) {
+        let time = ray.contact_time(other.separation, distance);
+        if time < self.time || (time <= self.time && self.hit.is_some_and(|hit| other.index < hit.index)) {
+            *self = Self { time, hit: Some(other) };
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -22,7 +35,12 @@ pub struct Packing<const D: usize> {
     pub grid: Grid<D>,
     /// Net crossings of the box's boundary, per particle and axis.
     pub wraps: Vec<i64>,
-    screen: Option<Screen<D>>,
+    screen: Screen<D>,
+    /// Whether the screen can be used.
+    screened: bool,
+    tags: Tags,
+    /// From the centre of a window, how far the surface of a particle outside it is at least.
+    sight_range: Vector<D>,
     room: Neighbors<D>,
 }
 
@@ -35,8 +53,10 @@ impl<const D: usize> Packing<D> {
         // Rounded up, so that a class bounds its radii; the screen's blur covers the last bit.
         let class = |index| (((shape.radius(index) - smallest) / step).ceil() as u32).min(MAX_SIZE_CLASS);
         let grid = Grid::new(shape.space, points, (SMALLEST_CELL * diameter, preferred), class);
-        let screen = Screen::new(&grid, smallest, step);
-        Self { shape: shape.clone(), grid, wraps: vec![0; shape.n * D], screen, room: Neighbors::default() }
+        let (screen, screened) = (Screen::new(&grid, smallest, step), Screen::suits(&grid));
+        let sight_range = Vector::from_fn(|a| 1.999_999 * grid.cell()[a] - shape.largest_radius);
+        let (wraps, room) = (vec![0; shape.n * D], Neighbors::default());
+        Self { shape: shape.clone(), grid, wraps, screen, screened, tags: Tags::default(), sight_range, room }
     }
 
     #[inline(always)]
@@ -53,7 +73,12 @@ impl<const D: usize> Packing<D> {
 
     #[inline(always)]
     pub fn shift(&mut self, index: usize, step: Vector<D>) {
-        let (point, wraps) = self.shape.space.translate(self.point(index), step);
+        self.shift_along(index, step, None);
+    }
+
+    #[inline(always)]
+    fn shift_along(&mut self, index: usize, step: Vector<D>, axis: Option<usize>) {
+        let (point, wraps) = self.shape.space.translate_along(self.point(index), step, axis);
         self.grid.relocate(index, point);
         if wraps.iter().fold(0, |any, count| any | count) != 0 {
             for a in 0..D {
@@ -74,62 +99,105 @@ impl<const D: usize> Packing<D> {
         }
     }
 
+    /// Whether all particles are alike and the screen can be used. This common case is compiled by itself:
+    /// methods that take `PLAIN` may be given `true` only then.
+    pub fn is_plain(&self) -> bool {
+        self.screened && self.shape.smallest_radius >= self.shape.largest_radius
+    }
+
+    #[inline(always)]
+    pub fn radius<const PLAIN: bool>(&self, index: usize) -> f64 {
+        if PLAIN { self.shape.largest_radius } else { self.shape.radius(index) }
+    }
+
+    #[inline(always)]
+    fn looker<const PLAIN: bool>(&self, index: usize) -> Looker {
+        Looker { index, radius: (!PLAIN).then_some(self.radius::<PLAIN>(index)) }
+    }
+
+    /// The nearest image of `other` as seen from `point`, and its contact distance with particle `index`.
+    #[inline(always)]
+    fn sight<const PLAIN: bool>(
+        &self,
+        (index, point): (usize, Point<D>),
+        other: usize,
+    ) -> (Neighbor<D>, f64) {
+        let separation = self.shape.space.separation(point, self.point(other));
+        (Neighbor { index: other, separation }, self.radius::<PLAIN>(index) + self.radius::<PLAIN>(other))
+    }
+
     /// Whether particle `index` would overlap another if it were at `point`.
     #[inline(always)]
-    pub fn blocked<S: Simd>(&mut self, simd: S, index: usize, point: Point<D>) -> bool {
-        let (radius, mut blocked) = (self.shape.radius(index), false);
-        let mut test =
-            |separation: Vector<D>, distance: f64| blocked |= separation.square() < distance * distance;
-        if let Some(screen) = &self.screen {
-            screen.overlaps(simd, &self.grid, &Window::around(&self.grid, point), (index, radius), |other| {
-                test(
-                    self.shape.space.separation(point, self.point(other)),
-                    radius + self.shape.radius(other),
-                );
-            });
-        } else {
-            self.neighbors(index, point, |neighbor, distance| test(neighbor.separation, distance));
+    pub fn blocked<S: Simd, const PLAIN: bool>(&mut self, simd: S, index: usize, point: Point<D>) -> bool {
+        let overlaps =
+            |(other, distance): (Neighbor<D>, f64)| other.separation.square() < distance * distance;
+        if PLAIN || self.screened {
+            let window = Window::around(&self.grid, point);
+            let doubts = self.screen.overlaps(simd, &window, self.looker::<PLAIN>(index), &mut self.tags);
+            return doubts.any(
+                &window,
+                &self.tags,
+                index,
+                #[inline(always)]
+                |other| overlaps(self.sight::<PLAIN>((index, point), other)),
+            );
         }
+        let mut blocked = false;
+        self.neighbors(index, point, |other, distance| blocked |= overlaps((other, distance)));
         blocked
     }
 
     /// How long particle `index` could fly from `point`: until a contact, until `limit`, or until it might
-    /// touch something outside the window. `inverse_square` is `1 / |velocity|^2`.
+    /// touch something outside the window.
+    ///
+    /// `behind` is a move that this call also makes, of a particle that the flight leads away from, and along
+    /// `ray.axis` if that is set. It is made
+    /// after the screen has read the cells: a vector load just after a small store to them would stall.
     #[inline(always)]
-    pub fn cast<S: Simd>(
+    pub fn cast<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         (index, point): (usize, Point<D>),
-        (velocity, inverse_square): (Vector<D>, f64),
-        limit: f64,
-    ) -> Flight {
-        let (radius, window) = (self.shape.radius(index), Window::around(&self.grid, point));
-        let mut flight = Flight { time: limit, hit: None };
-        let mut test = |other: usize, separation: Vector<D>, distance: f64| {
-            let time = contact_time(separation, velocity, inverse_square, distance);
-            // Ties go to the lowest index, whatever order the screen offers them in.
-            if time <= flight.time && (time < flight.time || Some(other) < flight.hit) {
-                flight = Flight { time, hit: Some(other) };
+        (ray, limit): (&Ray<D>, f64),
+        behind: Option<(usize, Vector<D>)>,
+    ) -> Flight<D> {
+        let window = Window::around(&self.grid, point);
+        let (start, mut flight) = (window.off_centre(), Flight { time: limit, hit: None });
+        if PLAIN || self.screened {
+            let seen = self.screen.look(simd, &window, self.looker::<PLAIN>(index), ray, &mut self.tags);
+            let likeliest = Screen::<D>::likeliest(&seen, &self.tags);
+            if let Some(other) = likeliest {
+                flight.consider(ray, self.sight::<PLAIN>((index, point), other));
             }
-            flight.time
-        };
-        if let Some(screen) = &self.screen {
-            screen.contacts(simd, &self.grid, &window, (index, radius), velocity, |other| {
-                let separation = self.shape.space.separation(point, self.point(other));
-                test(other, separation, radius + self.shape.radius(other))
-            });
+            if let Some((mover, step)) = behind {
+                self.shift_along(mover, step, ray.axis);
+            }
+            if let Some(rivals) = self.screen.rivals(simd, &seen, &self.tags, flight.time) {
+                std::hint::cold_path();
+                rivals.any(
+                    &Window::around(&self.grid, point),
+                    &self.tags,
+                    index,
+                    #[inline(always)]
+                    |other| {
+                        flight.consider(ray, self.sight::<PLAIN>((index, point), other));
+                        false
+                    },
+                );
+            }
         } else {
-            self.neighbors(index, point, |neighbor, distance| {
-                test(neighbor.index, neighbor.separation, distance);
-            });
+            if let Some((mover, step)) = behind {
+                self.shift_along(mover, step, ray.axis);
+            }
+            self.neighbors(index, point, |other, distance| flight.consider(ray, (other, distance)));
         }
         // Whatever is outside the window is over two cells from its centre. The room left is more than half a
         // cell, so a flight that uses it up ends in a new window.
-        let start = window.off_centre(&self.grid);
         for a in 0..D {
-            let room = 1.999_999 * self.grid.cell()[a] - (radius + self.shape.largest_radius);
-            if (start[a] + velocity[a] * flight.time).abs() > room {
-                flight = Flight { time: (room.copysign(velocity[a]) - start[a]) / velocity[a], hit: None };
+            let (room, velocity) = (self.sight_range[a] - self.radius::<PLAIN>(index), ray.velocity[a]);
+            if ray.moves_along(a) && (start[a] + velocity * flight.time).abs() > room {
+                std::hint::cold_path();
+                flight = Flight { time: (room.copysign(velocity) - start[a]) / velocity, hit: None };
             }
         }
         flight
@@ -138,7 +206,7 @@ impl<const D: usize> Packing<D> {
     /// How far particle `index` is from a contact along the unit vector `direction`, up to `limit`, and the
     /// separation along `direction` at that contact. Nothing moves.
     #[inline(always)]
-    pub fn clearance<S: Simd>(
+    pub fn clearance<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         index: usize,
@@ -147,11 +215,11 @@ impl<const D: usize> Packing<D> {
     ) -> (f64, f64) {
         let (mut point, mut left) = (self.point(index), limit);
         while left > 0.0 {
-            let flight = self.cast(simd, (index, point), (direction, 1.0), left);
+            let flight = self.cast::<S, PLAIN>(simd, (index, point), (&Ray::new(direction), left), None);
             point = self.shape.space.translate(point, direction * flight.time).0;
             left -= flight.time;
             if let Some(other) = flight.hit {
-                return (limit - left, self.shape.space.separation(point, self.point(other)).dot(direction));
+                return (limit - left, other.separation.dot(direction) - flight.time);
             }
         }
         (limit, 0.0)
@@ -167,6 +235,17 @@ mod tests {
     use super::*;
     use crate::Streams;
 
+    fn answers<S: Simd, const D: usize, const PLAIN: bool>(
+        simd: S,
+        packing: &mut Packing<D>,
+        index: usize,
+        point: Point<D>,
+        ray: &Ray<D>,
+    ) -> (f64, Option<usize>, bool) {
+        let flight = packing.cast::<S, PLAIN>(simd, (index, point), (ray, 9.0), None);
+        (flight.time, flight.hit.map(|hit| hit.index), packing.blocked::<S, PLAIN>(simd, index, point))
+    }
+
     /// Random particles, overlaps and all, with and without the screen.
     fn compare<const D: usize>(seed: u64, side: f64, smallest: f64, n: usize) {
         let random = &mut Streams::new(seed, "", 0).open("test");
@@ -174,22 +253,26 @@ mod tests {
         let sides = Vector::<D>::from_fn(|_| side * random.random_range(1.0..1.5));
         let points = (0..n).map(|_| Point(std::array::from_fn(|_| random.random()))).collect();
         let mut screened = Packing::<D>::new(&Shape::new(n, &sides.0, &diameters).unwrap(), points);
-        let mut plain = Packing { screen: None, ..screened.clone() };
+        let mut plain = Packing { screened: false, ..screened.clone() };
         for level in [Level::new(), Level::baseline()] {
             for index in 0..n {
                 // Aim at a neighbour's rim, where single precision is least sure.
                 let (other, side) = ((index + 1) % n, Vector::direction(random));
                 let distance = (diameters[index] + diameters[other]) / 2.0;
                 let nearly = 1.0 + random.random_range(-1.0..1.0) * 0.1f64.powi(random.random_range(1..14));
-                let v = Vector::<D>::maxwell(random);
+                let ray =
+                    if index % 3 == 0 { Ray::along(index % D) } else { Ray::new(Vector::maxwell(random)) };
+                let v = ray.velocity;
                 let across = side - v * (side.dot(v) / v.square());
                 let rim = across * (distance * nearly / across.square().sqrt());
                 let back = random.random_range(0.0..1.0f64).powi(8);
                 let point = plain.shape.space.translate(plain.point(other), rim - v * back).0;
                 let [a, b] = [&mut screened, &mut plain].map(|packing| {
-                    let motion = (v, v.square().recip());
-                    let flight = dispatch!(level, simd => packing.cast(simd, (index, point), motion, 9.0));
-                    (flight.time, flight.hit, dispatch!(level, simd => packing.blocked(simd, index, point)))
+                    if packing.is_plain() {
+                        dispatch!(level, simd => answers::<_, D, true>(simd, packing, index, point, &ray))
+                    } else {
+                        dispatch!(level, simd => answers::<_, D, false>(simd, packing, index, point, &ray))
+                    }
                 });
                 assert_eq!(a, b);
             }

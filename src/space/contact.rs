@@ -2,22 +2,64 @@
 
 use super::Vector;
 
-/// The time at which a sphere moving with `velocity` comes within `distance` of one at rest at
-/// `separation`, or infinity if it never does. `inverse_square` is `1 / |velocity|^2`.
-///
-/// A pair that rounding has left just inside `distance` collides at once if it approaches and is free to go
-/// if it recedes, so an overlap cannot grow.
-#[inline(always)]
-pub fn contact_time<const D: usize>(
-    separation: Vector<D>,
-    velocity: Vector<D>,
-    inverse_square: f64,
-    distance: f64,
-) -> f64 {
-    let closest_time = separation.dot(velocity) * inverse_square;
-    // The miss distance as a vector: |r|^2 - (r.v)^2 / |v|^2 would cancel badly after a long flight.
-    let depth = distance * distance - (separation - velocity * closest_time).square();
-    let time = closest_time - (depth.abs() * inverse_square).sqrt();
-    let time = if time > 0.0 { time } else { 0.0 };
-    if (closest_time > 0.0) & (depth > 0.0) { time } else { f64::INFINITY }
+/// A velocity, with what contact times need of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Ray<const D: usize> {
+    pub velocity: Vector<D>,
+    pub(super) square: f64,
+    pub inverse_square: f64,
+    /// Set if the velocity is +1 along this axis. As a constant, it lets the compiler drop the other axes.
+    pub axis: Option<usize>,
+}
+
+impl<const D: usize> Ray<D> {
+    #[inline(always)]
+    pub fn new(velocity: Vector<D>) -> Self {
+        Self { velocity, square: velocity.square(), inverse_square: velocity.square().recip(), axis: None }
+    }
+
+    #[inline(always)]
+    pub fn along(axis: usize) -> Self {
+        Self { velocity: Vector::along(axis, 1.0), square: 1.0, inverse_square: 1.0, axis: Some(axis) }
+    }
+
+    /// Whether the velocity may have a component along `axis`.
+    #[inline(always)]
+    pub fn moves_along(&self, axis: usize) -> bool {
+        self.axis.is_none() || self.axis == Some(axis)
+    }
+
+    /// The displacement in `time`.
+    #[inline(always)]
+    pub fn step(&self, time: f64) -> Vector<D> {
+        Vector::from_fn(|a| if self.moves_along(a) { self.velocity[a] * time } else { 0.0 })
+    }
+
+    /// The velocity's dot product with `vector`.
+    #[inline(always)]
+    pub fn dot(&self, vector: Vector<D>) -> f64 {
+        self.axis.map_or(vector.dot(self.velocity), |axis| vector[axis])
+    }
+
+    /// The time at which a sphere with this velocity comes within `distance` of one at rest at `separation`,
+    /// or infinity if it never does.
+    ///
+    /// A pair that rounding has left just inside `distance` collides at once if it approaches and is free to
+    /// go if it recedes, so an overlap cannot grow.
+    #[inline(always)]
+    pub fn contact_time(&self, separation: Vector<D>, distance: f64) -> f64 {
+        let (r, v) = (separation, self.velocity);
+        // From the cross product: |r|^2 |v|^2 - (r . v)^2 would cancel badly at the start of a long flight.
+        let cross = |a: usize, b: usize| (r[a] * v[b] - r[b] * v[a]).powi(2);
+        let miss = match (self.axis, D) {
+            (Some(axis), 2) => r[1 - axis].powi(2),
+            (Some(axis), _) => r[(axis + 1) % D].powi(2) + r[(axis + 2) % D].powi(2),
+            (None, 2) => cross(0, 1),
+            (None, _) => cross(0, 1) + cross(0, D - 1) + cross(1, D - 1),
+        };
+        let (ahead, depth) = (self.dot(r), distance * distance * self.square - miss);
+        let time = (ahead - depth.abs().sqrt()) * self.inverse_square;
+        let time = if time > 0.0 { time } else { 0.0 };
+        if (if ahead < depth { ahead } else { depth }) > 0.0 { time } else { f64::INFINITY }
+    }
 }

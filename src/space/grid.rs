@@ -36,6 +36,11 @@ pub struct Grid<const D: usize> {
     pub(super) counts: [usize; D],
     pub(super) strides: [usize; D],
     pub(super) cell: Vector<D>,
+    /// The length of one unit of a [`Place`], and `counts` in that unit.
+    pub(super) place_step: Vector<D>,
+    places: [u64; D],
+    /// Entry `k` is the stride times the cell `k - 2`, wrapped. There are `SPAN` more entries than cells.
+    pub(super) wrapped: [Vec<u32>; D],
     /// Each row along axis 0 ends with copies of its first `SPAN - 1` slots, so that no load has to wrap.
     pub(super) slots: Vec<Slot>,
     /// For a particle whose tag is `CROWDED`, the tag of the next one.
@@ -73,7 +78,11 @@ impl<const D: usize> Grid<D> {
         }
         let cell = Vector::from_fn(|a| sides[a] / counts[a] as f64);
         let (slots, next) = (vec![[0, EMPTY]; length], vec![0; points.len()]);
-        let mut grid = Self { space, counts, strides, cell, slots, next, points };
+        let (place_step, places) = (cell * 0.5f64.powi(32), counts.map(|count| (count as u64) << 32));
+        let wrap = |a: usize, k: usize| ((k + 2 * counts[a] - 2) % counts[a] * strides[a]) as u32;
+        let wrapped = std::array::from_fn(|a| (0..counts[a] + SPAN).map(|k| wrap(a, k)).collect());
+        let mut grid =
+            Self { space, counts, strides, cell, place_step, places, wrapped, slots, next, points };
         // In falling order each particle goes to the head of its list, however long that is.
         for index in (0..grid.points.len()).rev() {
             grid.link(index as u32 | size_class(index) << SIZE_SHIFT);
@@ -107,7 +116,7 @@ impl<const D: usize> Grid<D> {
     pub(super) fn place(&self, point: Point<D>) -> Place<D> {
         let mut place = [0; D];
         for a in 0..D {
-            place[a] = ((u128::from(point.0[a]) * self.counts[a] as u128) >> 32) as u64;
+            place[a] = ((u128::from(point.0[a]) * u128::from(self.places[a])) >> 64) as u64;
         }
         place
     }
@@ -134,20 +143,29 @@ impl<const D: usize> Grid<D> {
 
     /// Moves a particle to `to`.
     #[inline(always)]
+    #[allow(unsafe_code)]
     pub fn relocate(&mut self, index: usize, to: Point<D>) {
         let (old, old_copy, _) = self.address(self.points[index]);
         let (new, new_copy, offset) = self.address(to);
-        let (tag, resident) = (self.slots[old][1], self.slots[new][1]);
-        // Whether the cell changes is unpredictable, so the usual case treats both alike.
-        if (tag & CROWDED == 0) & ((resident == EMPTY) | (resident == tag)) {
-            self.points[index] = to;
-            self.slots[old][1] = EMPTY;
-            self.slots[old_copy][1] = EMPTY;
-            self.slots[new] = [offset, tag];
-            self.slots[new_copy] = [offset, tag];
-        } else {
-            self.relocate_in_crowd(index, to);
+        debug_assert!(old_copy.max(new_copy) < self.slots.len());
+        let slots = self.slots.as_mut_ptr();
+        // SAFETY: a place is below `counts`, so an address is the slot of a cell, or of a copy in the same row.
+        unsafe {
+            let (tag, resident) = ((*slots.add(old))[1], (*slots.add(new))[1]);
+            // Whether the cell changes is unpredictable, so the usual case treats both alike.
+            if (tag & CROWDED) | (resident ^ EMPTY).min(resident ^ tag) == 0 {
+                // Word by word: copied as one vector, the fresh words would take a slow way through memory.
+                for a in 0..D {
+                    self.points[index].0[a] = to.0[a];
+                }
+                (*slots.add(old))[1] = EMPTY;
+                (*slots.add(old_copy))[1] = EMPTY;
+                *slots.add(new) = [offset, tag];
+                *slots.add(new_copy) = [offset, tag];
+                return;
+            }
         }
+        self.relocate_in_crowd(index, Point(std::array::from_fn(|a| to.0[a])));
     }
 
     #[cold]

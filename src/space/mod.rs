@@ -10,11 +10,13 @@ mod periodic;
 mod screen;
 mod structure;
 mod vector;
+mod window;
 
-pub(crate) use contact::contact_time;
+pub(crate) use contact::Ray;
 pub(crate) use grid::{Grid, MAX_PARTICLES, MAX_SIZE_CLASS};
 pub(crate) use neighbors::{Neighbor, Neighbors};
 pub(crate) use pairs::ball_volume;
 pub(crate) use periodic::{PeriodicBox, Point};
-pub(crate) use screen::{Screen, Window};
+pub(crate) use screen::{Looker, Screen, Tags};
 pub(crate) use vector::Vector;
+pub(crate) use window::Window;

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Vector;
+use crate::engine::machine::truncate;
 
 /// One side of the box, in units of a point's coordinate.
 const TURN: f64 = 18_446_744_073_709_551_616.0;
@@ -63,10 +64,21 @@ impl<const D: usize> PeriodicBox<D> {
 
     /// Moves a point by less than seven sides. Also returns how often it wrapped on each axis.
     #[inline(always)]
-    pub fn translate(&self, mut point: Point<D>, step: Vector<D>) -> (Point<D>, [i64; D]) {
+    pub fn translate(&self, point: Point<D>, step: Vector<D>) -> (Point<D>, [i64; D]) {
+        self.translate_along(point, step, None)
+    }
+
+    /// `translate`, for a step that is known to be zero off `axis`, if that is given.
+    #[inline(always)]
+    pub fn translate_along(
+        &self,
+        mut point: Point<D>,
+        step: Vector<D>,
+        axis: Option<usize>,
+    ) -> (Point<D>, [i64; D]) {
         let mut wraps = [0; D];
-        for a in 0..D {
-            let steps = (step[a] * self.steps_per_length[a]) as i64;
+        for a in axis.map_or(0..D, |a| a..a + 1) {
+            let steps = truncate(step[a] * self.steps_per_length[a]);
             wraps[a] = ((point.0[a] >> HEADROOM) as i64).wrapping_add(steps) >> (64 - HEADROOM);
             point.0[a] = point.0[a].wrapping_add((steps as u64) << HEADROOM);
         }

@@ -2,9 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use fearless_simd::{Level, dispatch};
-
 use super::{Grid, Vector};
+use crate::engine::machine::vectorized;
 use crate::{Result, Stop};
 
 /// Particles whose phases are tabulated together.
@@ -64,7 +63,7 @@ impl<const D: usize> Shells<D> {
             stop.check()?;
             let turns: [Vec<u64>; D] =
                 std::array::from_fn(|a| batch.iter().map(|point| point.0[a]).collect());
-            dispatch!(Level::new(), _ => {
+            vectorized!(_ => {
                 for a in 0..D {
                     tabulate(&turns[a], &self.orders[a], &mut phases[a]);
                 }
