@@ -16,10 +16,11 @@ pub fn reflect<const D: usize>(v: Vector<D>, normal: Vector<D>, inverse_square: 
 }
 
 /// Newtonian: the momentum passed on in an elastic collision of equal masses. The particles exchange their
-/// components along the normal, so the second leaves along it as fast as the first arrived.
+/// components along the normal, so the second leaves along it as fast as the first arrived. `approach` is
+/// the dot product of their relative velocity and the normal.
 #[inline(always)]
-pub fn transfer<const D: usize>(relative: Vector<D>, normal: Vector<D>, inverse_square: f64) -> Vector<D> {
-    normal * (inverse_square * relative.dot(normal))
+pub fn transfer<const D: usize>(approach: f64, normal: Vector<D>, inverse_square: f64) -> Vector<D> {
+    normal * inverse_square * approach
 }
 
 /// Forward: draws the angle to the normal afresh, and reverses the direction across it. For unit velocities
@@ -34,7 +35,7 @@ pub fn forward<const D: usize>(
     const { assert!(D == 2 || D == 3) };
     let uniform: f64 = random.random();
     let across_square = if D == 2 { uniform * uniform } else { uniform };
-    let across = v - transfer(v, normal, inverse_square);
+    let across = v - transfer(v.dot(normal), normal, inverse_square);
     // Head on, which has probability zero, leaves no direction to reverse.
     if across.square() < 1e-24 {
         return v;

@@ -1,15 +1,16 @@
-//! Single instructions that safe Rust has no word for.
+//! What the kernels need of the processor and that safe Rust has no word for.
 #![allow(unsafe_code)]
 
-/// Asks the processor to bring a value into its cache.
+/// Asks the processor to bring `items[index]` into its cache. An index out of range is clamped,
+/// since an unmapped address is slow to turn down.
 #[inline(always)]
 #[allow(unused_variables)]
-pub fn prefetch<T>(value: &T) {
+pub fn prefetch<T>(items: &[T], index: usize) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch changes nothing, and SSE is part of x86-64.
+    // SAFETY: a prefetch changes nothing and cannot fault, and SSE is part of x86-64.
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(
-            std::ptr::from_ref(value).cast(),
+            items.as_ptr().wrapping_add(index.min(items.len())).cast(),
         );
     }
 }
@@ -59,3 +60,23 @@ macro_rules! vectorized {
     }};
 }
 pub(crate) use vectorized;
+
+/// Collects `items` into memory that Linux is asked to back with huge pages. Events jump about in a large
+/// system, and with small pages the time goes into translating addresses.
+pub fn collect_large<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+    let mut vector = Vec::<T>::with_capacity(items.len());
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE: usize = 1 << 21;
+        let start = vector.as_mut_ptr().cast::<u8>();
+        let skip = start.align_offset(HUGE);
+        let length = (vector.capacity() * size_of::<T>()).saturating_sub(skip) / HUGE * HUGE;
+        if length > 0 {
+            // SAFETY: the range lies in the vector's allocation, and this advice does not change its contents.
+            // If it is declined, the pages stay small.
+            unsafe { libc::madvise(start.add(skip).cast(), length, libc::MADV_HUGEPAGE) };
+        }
+    }
+    vector.extend(items);
+    vector
+}

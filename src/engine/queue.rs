@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::machine::{collect_large, prefetch};
+
 /// Children per node. Four entries are 64 bytes, so a level costs about one cache line.
 const FAN: usize = 4;
 
@@ -29,7 +31,7 @@ impl EventQueue {
         loop {
             let groups = entries.div_ceil(FAN).max(1);
             let entry = |index: usize| Entry { time: f64::INFINITY, owner: (index * span) as u32 };
-            levels.push((0..groups).map(|g| std::array::from_fn(|k| entry(g * FAN + k))).collect());
+            levels.push(collect_large((0..groups).map(|g| std::array::from_fn(|k| entry(g * FAN + k)))));
             if entries <= 1 {
                 return Self { levels };
             }
@@ -58,6 +60,22 @@ impl EventQueue {
             *entry = winner;
             winner = earlier(earlier(group[0], group[1]), earlier(group[2], group[3]));
             index /= FAN;
+        }
+    }
+
+    /// An owner whose event is among the next few dozen: the earliest of the branch that holds `owner`. Right
+    /// after `owner`'s event that is a new one, so asking then names each upcoming owner about once.
+    #[inline]
+    pub fn upcoming(&self, owner: usize) -> usize {
+        let level = self.levels.len().saturating_sub(4);
+        self.levels[level].as_flattened()[owner >> (FAN.ilog2() as usize * level)].owner as usize
+    }
+
+    /// Fetches the entries that scheduling `owner` touches first.
+    #[inline]
+    pub fn prefetch(&self, owner: usize) {
+        for (level, shift) in self.levels.iter().zip([1, 2, 3]) {
+            prefetch(level, owner / FAN.pow(shift));
         }
     }
 

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::chain::{Motion, Watchdog, sweep_correction};
 use super::packing::Packing;
+use crate::engine::machine::{collect_large, prefetch};
 use crate::engine::{EventQueue, lifting};
-use crate::space::{Ray, Vector};
+use crate::space::{Ray, Vector, Window};
 use crate::{Counters, Random, Result};
 
 const NOBODY: u32 = u32::MAX;
@@ -64,20 +65,46 @@ impl<const D: usize> Dynamics<D> {
             let ahead = 0.5 + (0.5 - fraction[a]) * 1.0f64.copysign(velocity[a]);
             first = first.min((0.5 * cell[a] * ahead + margin) / velocity[a].abs());
         }
-        packing.neighbors(index, point, |neighbor, distance| {
-            let relative = velocity - self.bodies[neighbor.index].velocity;
-            let separation = neighbor.separation + self.lag(neighbor.index);
-            let time = Ray::new(relative).contact_time(separation, distance);
-            (first, partner) = std::hint::select_unpredictable(
-                time < first,
-                (time, neighbor.index as u32),
-                (first, partner),
-            );
-        });
+        packing.neighbors(
+            index,
+            point,
+            #[inline(always)]
+            |neighbor, distance| {
+                let relative = velocity - self.bodies[neighbor.index].velocity;
+                let separation = neighbor.separation + self.lag(neighbor.index);
+                let time = Ray::new(relative).contact(separation, distance).time;
+                (first, partner) = std::hint::select_unpredictable(
+                    time < first,
+                    (time, neighbor.index as u32),
+                    (first, partner),
+                );
+            },
+        );
         self.bodies[index].partner = partner;
         self.bodies[index].partner_collisions =
             self.bodies.get(partner as usize).map_or(0, |body| body.collisions);
         self.queue.schedule(index, self.now + first);
+    }
+
+    /// Fetches what upcoming events need, one step of indirection at a time. In a large system they are far
+    /// apart in memory. `due` lists their owners, the newest first.
+    #[inline(always)]
+    fn prefetch(&self, packing: &Packing<D>, due: &[usize; 5]) {
+        let fetch = |index: usize| {
+            prefetch(packing.grid.points(), index);
+            prefetch(&self.bodies, index);
+        };
+        fetch(due[0]);
+        self.queue.prefetch(due[0]);
+        let partner = |index: usize| self.bodies[index].partner as usize;
+        Window::around(&packing.grid, packing.point(due[2])).prefetch();
+        fetch(partner(due[2]));
+        self.queue.prefetch(partner(due[2]));
+        for index in [due[4], partner(due[4])] {
+            if let Some(&point) = packing.grid.points().get(index) {
+                Window::around(&packing.grid, point).glance(None, fetch);
+            }
+        }
     }
 
     /// Carries out the pending event of a particle. Returns whether it was a collision.
@@ -93,7 +120,7 @@ impl<const D: usize> Dynamics<D> {
         if collides {
             let normal = packing.separation(pair[0], pair[1]);
             let relative = self.bodies[pair[0]].velocity - self.bodies[pair[1]].velocity;
-            let passed = lifting::transfer(relative, normal, normal.square().recip());
+            let passed = lifting::transfer(relative.dot(normal), normal, normal.square().recip());
             self.virial += passed.dot(normal);
             for (index, sign) in [(pair[0], -1.0), (pair[1], 1.0)] {
                 let body = &mut self.bodies[index];
@@ -115,7 +142,7 @@ impl<const D: usize> Motion<D> for Dynamics<D> {
         let n = packing.shape.n;
         let body =
             |velocity| Body { velocity, clock: 0.0, collisions: 0, partner_collisions: 0, partner: NOBODY };
-        self.bodies = (0..n).map(|_| body(Vector::maxwell(random))).collect();
+        self.bodies = collect_large((0..n).map(|_| body(Vector::maxwell(random))));
         let drift =
             self.bodies.iter().fold(Vector::ZERO, |sum, body| sum + body.velocity) * (n as f64).recip();
         let twice_kinetic: f64 = self.bodies.iter().map(|body| (body.velocity - drift).square()).sum();
@@ -137,12 +164,16 @@ impl<const D: usize> Motion<D> for Dynamics<D> {
         counters: &mut Counters,
         pause: u64,
     ) -> Result<Option<f64>> {
-        let (before, started) = (counters.events, self.now);
+        let (before, started, mut due) = (counters.events, self.now, [0; 5]);
         while counters.proposals < pause && self.now < self.sweep_time {
             let (index, time) = self.queue.first();
             self.now = time.min(self.sweep_time);
             if time < self.sweep_time {
                 counters.events += u64::from(self.resolve(packing, index));
+                if packing.grid.exceeds_cache() {
+                    due = [self.queue.upcoming(index), due[0], due[1], due[2], due[3]];
+                    self.prefetch(packing, &due);
+                }
             }
             counters.proposals += 1;
         }

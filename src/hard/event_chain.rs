@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::chain::{Motion, Watchdog, sweep_correction};
 use super::packing::Packing;
 use crate::engine::lifting;
-use crate::space::{Ray, Vector};
+use crate::engine::machine::collect_large;
+use crate::space::{Contact, Ray, Vector};
 use crate::{Counters, EventChain, Random, Result};
 
 /// The rule at a collision, as a constant so that each has a loop of its own.
@@ -73,8 +74,9 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
 
     fn set_sweep_time(&mut self, packing: &Packing<D>, sweep_time: f64) {
         let n = packing.shape.n as f64;
-        // In collisions, near the measured optima: a straight chain crosses about half the box.
-        let collisions = if RULE == STRAIGHT { 0.5 * n.powf((D as f64).recip()) } else { n.max(8.0) };
+        // In collisions. Both lie on broad measured optima: a straight chain winds round the box a few times,
+        // and a longer one only slides the same row along.
+        let collisions = if RULE == STRAIGHT { 4.0 * n.powf((D as f64).recip()) } else { n.max(8.0) };
         self.sweep_time = sweep_time;
         self.chain_length = self.fixed_length.unwrap_or(collisions * sweep_time / n);
         self.rest_of_sweep = sweep_time;
@@ -94,11 +96,16 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
         let (mut now, mut work, velocities) = (self.flying, Counters::default(), &mut self.velocities[..]);
         let per_plain_square = (2.0 * packing.shape.largest_radius).powi(2).recip();
         // The flight that ended in the latest collision. Every rule sends the next one away from that particle.
-        let mut behind: Option<(usize, Vector<D>)> = None;
+        let mut behind = None;
         while work.proposals < budget {
             work.proposals += 1;
             let Flying { active, velocity, .. } = now;
             let ray = axis.map_or(Ray::new(velocity), Ray::along);
+            if let Some(axis) = axis
+                && packing.grid.exceeds_cache()
+            {
+                packing.prefetch_along(packing.point(active), axis);
+            }
             let flight = packing.cast::<S, PLAIN>(
                 simd,
                 (active, packing.point(active)),
@@ -107,7 +114,7 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
             );
             let step = ray.step(flight.time);
             now.left -= flight.time;
-            let Some(hit) = flight.hit else {
+            let Some((other, Contact { normal, approach, .. })) = flight.hit else {
                 packing.shift(active, step);
                 if now.left <= 0.0 {
                     break;
@@ -115,16 +122,15 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
                 continue;
             };
             work.events += 1;
-            behind = Some((active, step));
-            let (other, normal) = (hit.index, hit.separation - step);
+
             let mixed = || (packing.shape.radius(active) + packing.shape.radius(other)).powi(2).recip();
             let per_square = if PLAIN { per_plain_square } else { mixed() };
-            now.virial += ray.dot(normal) * ray.inverse_square;
+            now.virial += approach * ray.inverse_square;
             now.active = other;
             now.velocity = match RULE {
                 NEWTONIAN => {
                     let resting = velocities[other];
-                    let passed = lifting::transfer(velocity - resting, normal, per_square);
+                    let passed = lifting::transfer(approach - resting.dot(normal), normal, per_square);
                     velocities[active] = velocity - passed;
                     resting + passed
                 }
@@ -132,9 +138,10 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
                 FORWARD => lifting::forward(velocity, normal, per_square, random),
                 _ => velocity,
             };
+            behind = Some((active, packing.depart(active, step, axis)));
         }
-        if let Some((mover, step)) = behind {
-            packing.shift(mover, step);
+        if let Some((mover, to)) = behind {
+            packing.grid.relocate(mover, to);
         }
         self.flying = now;
         work
@@ -171,7 +178,7 @@ impl<const D: usize, const RULE: u8> Motion<D> for Chains<D, RULE> {
 
     fn restart(&mut self, packing: &Packing<D>, random: &mut Random) {
         if RULE == NEWTONIAN {
-            self.velocities = (0..packing.shape.n).map(|_| Vector::maxwell(random)).collect();
+            self.velocities = collect_large((0..packing.shape.n).map(|_| Vector::maxwell(random)));
             self.flying.velocity = self.velocities[self.flying.active];
         }
         self.axis = random.random_range(0..D as u32) as usize;

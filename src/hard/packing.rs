@@ -3,8 +3,9 @@
 use fearless_simd::Simd;
 
 use super::shape::Shape;
+use crate::engine::machine::prefetch;
 use crate::space::{
-    Grid, Looker, MAX_SIZE_CLASS, Neighbor, Neighbors, Point, Ray, Screen, Tags, Vector, Window,
+    Contact, Grid, Looker, MAX_SIZE_CLASS, Neighbor, Neighbors, Point, Ray, Screen, Tags, Vector, Window,
 };
 
 /// The smallest cell, in largest diameters. A window reaches 1.5 cells, which must exceed a diameter.
@@ -14,17 +15,19 @@ const SMALLEST_CELL: f64 = 0.7;
 #[derive(Clone, Copy, Debug)]
 pub struct Flight<const D: usize> {
     pub time: f64,
-    /// The particle that ends it, if one does, as seen from the start.
-    pub hit: Option<Neighbor<D>>,
+    /// The particle that ends it, if one does.
+    pub hit: Option<(usize, Contact<D>)>,
 }
 
 impl<const D: usize> Flight<D> {
     /// Ends at `other` if that comes first. Ties go to the lowest index, in whatever order they are offered.
     #[inline(always)]
     fn consider(&mut self, ray: &Ray<D>, (other, distance): (Neighbor<D>, f64)) {
-        let time = ray.contact_time(other.separation, distance);
-        if time < self.time || (time <= self.time && self.hit.is_some_and(|hit| other.index < hit.index)) {
-            *self = Self { time, hit: Some(other) };
+        let contact = ray.contact(other.separation, distance);
+        if contact.time < self.time
+            || (contact.time <= self.time && self.hit.is_some_and(|hit| other.index < hit.0))
+        {
+            *self = Self { time: contact.time, hit: Some((other.index, contact)) };
         }
     }
 }
@@ -73,30 +76,58 @@ impl<const D: usize> Packing<D> {
 
     #[inline(always)]
     pub fn shift(&mut self, index: usize, step: Vector<D>) {
-        self.shift_along(index, step, None);
+        let to = self.depart(index, step, None);
+        self.grid.relocate(index, to);
     }
 
+    /// The first half of a move: counts its crossings of the boundary, and returns the point to which the caller
+    /// must relocate the particle. `axis` is given if the step is known to lie along it.
     #[inline(always)]
-    fn shift_along(&mut self, index: usize, step: Vector<D>, axis: Option<usize>) {
+    pub fn depart(&mut self, index: usize, step: Vector<D>, axis: Option<usize>) -> Point<D> {
         let (point, wraps) = self.shape.space.translate_along(self.point(index), step, axis);
-        self.grid.relocate(index, point);
         if wraps.iter().fold(0, |any, count| any | count) != 0 {
+            std::hint::cold_path();
             for a in 0..D {
                 self.wraps[index * D + a] += wraps[a];
             }
         }
+        point
     }
 
     /// Shows `visit` each image of each other particle in the window around `point`, and its contact distance
     /// with particle `index`.
     #[inline(always)]
     pub fn neighbors(&mut self, index: usize, point: Point<D>, mut visit: impl FnMut(Neighbor<D>, f64)) {
-        let radius = self.shape.radius(index);
+        if self.screened {
+            Window::around(&self.grid, point).for_each(
+                #[inline(always)]
+                |other| {
+                    if other != index {
+                        let (neighbor, distance) = self.sight::<false>((index, point), other);
+                        visit(neighbor, distance);
+                    }
+                },
+            );
+            return;
+        }
         for &mut neighbor in self.grid.near(point, Window::REACH, &mut self.room) {
             if neighbor.index != index {
-                visit(neighbor, radius + self.shape.radius(neighbor.index));
+                visit(neighbor, self.shape.radius(index) + self.shape.radius(neighbor.index));
             }
         }
+    }
+
+    /// Fetches what a straight chain from `point` along `axis` is going to need: the cells far ahead, and the
+    /// points in the cells that have arrived by now.
+    #[inline(always)]
+    pub fn prefetch_along(&self, point: Point<D>, axis: usize) {
+        let ahead = |cells: u64| {
+            let mut point = point;
+            point.0[axis] = point.0[axis].wrapping_add(self.grid.cell_turns(axis).wrapping_mul(cells));
+            Window::around(&self.grid, point)
+        };
+        ahead(14).prefetch();
+        ahead(6).glance(Some(axis), |index| prefetch(self.grid.points(), index));
     }
 
     /// Whether all particles are alike and the screen can be used. This common case is compiled by itself:
@@ -150,27 +181,26 @@ impl<const D: usize> Packing<D> {
     /// How long particle `index` could fly from `point`: until a contact, until `limit`, or until it might
     /// touch something outside the window.
     ///
-    /// `behind` is a move that this call also makes, of a particle that the flight leads away from, and along
-    /// `ray.axis` if that is set. It is made
-    /// after the screen has read the cells: a vector load just after a small store to them would stall.
+    /// `behind` is a relocation that this call also makes, of a particle that the flight leads away from. It is
+    /// made after the screen has read the cells: a vector load just after a small store to them would stall.
     #[inline(always)]
     pub fn cast<S: Simd, const PLAIN: bool>(
         &mut self,
         simd: S,
         (index, point): (usize, Point<D>),
         (ray, limit): (&Ray<D>, f64),
-        behind: Option<(usize, Vector<D>)>,
+        behind: Option<(usize, Point<D>)>,
     ) -> Flight<D> {
         let window = Window::around(&self.grid, point);
         let (start, mut flight) = (window.off_centre(), Flight { time: limit, hit: None });
         if PLAIN || self.screened {
             let seen = self.screen.look(simd, &window, self.looker::<PLAIN>(index), ray, &mut self.tags);
             let likeliest = Screen::<D>::likeliest(&seen, &self.tags);
+            if let Some((mover, to)) = behind {
+                self.grid.relocate(mover, to);
+            }
             if let Some(other) = likeliest {
                 flight.consider(ray, self.sight::<PLAIN>((index, point), other));
-            }
-            if let Some((mover, step)) = behind {
-                self.shift_along(mover, step, ray.axis);
             }
             if let Some(rivals) = self.screen.rivals(simd, &seen, &self.tags, flight.time) {
                 std::hint::cold_path();
@@ -186,8 +216,8 @@ impl<const D: usize> Packing<D> {
                 );
             }
         } else {
-            if let Some((mover, step)) = behind {
-                self.shift_along(mover, step, ray.axis);
+            if let Some((mover, to)) = behind {
+                self.grid.relocate(mover, to);
             }
             self.neighbors(index, point, |other, distance| flight.consider(ray, (other, distance)));
         }
@@ -218,8 +248,8 @@ impl<const D: usize> Packing<D> {
             let flight = self.cast::<S, PLAIN>(simd, (index, point), (&Ray::new(direction), left), None);
             point = self.shape.space.translate(point, direction * flight.time).0;
             left -= flight.time;
-            if let Some(other) = flight.hit {
-                return (limit - left, other.separation.dot(direction) - flight.time);
+            if let Some((_, contact)) = flight.hit {
+                return (limit - left, contact.approach);
             }
         }
         (limit, 0.0)
@@ -243,7 +273,7 @@ mod tests {
         ray: &Ray<D>,
     ) -> (f64, Option<usize>, bool) {
         let flight = packing.cast::<S, PLAIN>(simd, (index, point), (ray, 9.0), None);
-        (flight.time, flight.hit.map(|hit| hit.index), packing.blocked::<S, PLAIN>(simd, index, point))
+        (flight.time, flight.hit.map(|hit| hit.0), packing.blocked::<S, PLAIN>(simd, index, point))
     }
 
     /// Random particles, overlaps and all, with and without the screen.

@@ -6,7 +6,7 @@ use super::Vector;
 #[derive(Clone, Copy, Debug)]
 pub struct Ray<const D: usize> {
     pub velocity: Vector<D>,
-    pub(super) square: f64,
+    square: f64,
     pub inverse_square: f64,
     /// Set if the velocity is +1 along this axis. As a constant, it lets the compiler drop the other axes.
     pub axis: Option<usize>,
@@ -35,19 +35,12 @@ impl<const D: usize> Ray<D> {
         Vector::from_fn(|a| if self.moves_along(a) { self.velocity[a] * time } else { 0.0 })
     }
 
-    /// The velocity's dot product with `vector`.
-    #[inline(always)]
-    pub fn dot(&self, vector: Vector<D>) -> f64 {
-        self.axis.map_or(vector.dot(self.velocity), |axis| vector[axis])
-    }
-
-    /// The time at which a sphere with this velocity comes within `distance` of one at rest at `separation`,
-    /// or infinity if it never does.
+    /// When and how a sphere with this velocity comes within `distance` of one at rest at `separation`.
     ///
     /// A pair that rounding has left just inside `distance` collides at once if it approaches and is free to
     /// go if it recedes, so an overlap cannot grow.
     #[inline(always)]
-    pub fn contact_time(&self, separation: Vector<D>, distance: f64) -> f64 {
+    pub fn contact(&self, separation: Vector<D>, distance: f64) -> Contact<D> {
         let (r, v) = (separation, self.velocity);
         // From the cross product: |r|^2 |v|^2 - (r . v)^2 would cancel badly at the start of a long flight.
         let cross = |a: usize, b: usize| (r[a] * v[b] - r[b] * v[a]).powi(2);
@@ -57,9 +50,29 @@ impl<const D: usize> Ray<D> {
             (None, 2) => cross(0, 1),
             (None, _) => cross(0, 1) + cross(0, D - 1) + cross(1, D - 1),
         };
-        let (ahead, depth) = (self.dot(r), distance * distance * self.square - miss);
-        let time = (ahead - depth.abs().sqrt()) * self.inverse_square;
+        let (ahead, depth) =
+            (self.axis.map_or(r.dot(v), |axis| r[axis]), distance * distance * self.square - miss);
+        let approach = depth.abs().sqrt();
+        let time = (ahead - approach) * self.inverse_square;
         let time = if time > 0.0 { time } else { 0.0 };
-        if (if ahead < depth { ahead } else { depth }) > 0.0 { time } else { f64::INFINITY }
+        let meets = (if ahead < depth { ahead } else { depth }) > 0.0;
+        // Written so that little waits for the square root.
+        let (back, closest) = (v * self.inverse_square, r - v * (ahead * self.inverse_square));
+        Contact {
+            time: if meets { time } else { f64::INFINITY },
+            normal: closest + back * approach,
+            approach,
+        }
     }
+}
+
+/// The end of a flight. The other fields mean nothing if `time` is infinite.
+#[derive(Clone, Copy, Debug)]
+pub struct Contact<const D: usize> {
+    /// Infinity for a miss.
+    pub time: f64,
+    /// The separation at that time.
+    pub normal: Vector<D>,
+    /// The dot product of `normal` and the velocity.
+    pub approach: f64,
 }

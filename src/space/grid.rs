@@ -5,6 +5,7 @@
 //! is sorted by index, which makes the whole grid a function of the points and not of their history.
 
 use super::{PeriodicBox, Point, Vector};
+use crate::engine::machine::collect_large;
 
 const INDEX_BITS: u32 = 26;
 /// Selects the particle's index in a tag. The index with all bits set marks an empty cell.
@@ -39,6 +40,7 @@ pub struct Grid<const D: usize> {
     /// The length of one unit of a [`Place`], and `counts` in that unit.
     pub(super) place_step: Vector<D>,
     places: [u64; D],
+    turns: [u64; D],
     /// Entry `k` is the stride times the cell `k - 2`, wrapped. There are `SPAN` more entries than cells.
     pub(super) wrapped: [Vec<u32>; D],
     /// Each row along axis 0 ends with copies of its first `SPAN - 1` slots, so that no load has to wrap.
@@ -77,12 +79,24 @@ impl<const D: usize> Grid<D> {
             length *= counts[a];
         }
         let cell = Vector::from_fn(|a| sides[a] / counts[a] as f64);
-        let (slots, next) = (vec![[0, EMPTY]; length], vec![0; points.len()]);
+        let (slots, next) = (collect_large((0..length).map(|_| [0, EMPTY])), vec![0; points.len()]);
+        let points = collect_large(points.into_iter());
         let (place_step, places) = (cell * 0.5f64.powi(32), counts.map(|count| (count as u64) << 32));
         let wrap = |a: usize, k: usize| ((k + 2 * counts[a] - 2) % counts[a] * strides[a]) as u32;
         let wrapped = std::array::from_fn(|a| (0..counts[a] + SPAN).map(|k| wrap(a, k)).collect());
-        let mut grid =
-            Self { space, counts, strides, cell, place_step, places, wrapped, slots, next, points };
+        let mut grid = Self {
+            space,
+            counts,
+            strides,
+            cell,
+            place_step,
+            places,
+            turns: counts.map(|count| u64::MAX / count as u64),
+            wrapped,
+            slots,
+            next,
+            points,
+        };
         // In falling order each particle goes to the head of its list, however long that is.
         for index in (0..grid.points.len()).rev() {
             grid.link(index as u32 | size_class(index) << SIZE_SHIFT);
@@ -103,7 +117,13 @@ impl<const D: usize> Grid<D> {
     /// Whether the cells outgrow a typical second-level cache, so that fetching ahead pays.
     #[inline(always)]
     pub fn exceeds_cache(&self) -> bool {
-        self.slots.len() > 1 << 16
+        self.slots.len() > 1 << 17
+    }
+
+    /// The side of a cell in the units of a point's coordinate.
+    #[inline(always)]
+    pub fn cell_turns(&self, axis: usize) -> u64 {
+        self.turns[axis]
     }
 
     /// The sides of a cell.
@@ -139,6 +159,11 @@ impl<const D: usize> Grid<D> {
             offset |= place[a] as u32 >> (32 - Self::BITS) << (a as u32 * Self::BITS);
         }
         (slot, slot + std::hint::select_unpredictable(column < SPAN - 1, self.counts[0], 0), offset)
+    }
+
+    /// A point's offset in its cell, as a slot holds it.
+    pub(super) fn offset(&self, point: Point<D>) -> u32 {
+        self.address(point).2
     }
 
     /// Moves a particle to `to`.

@@ -2,6 +2,7 @@
 
 mod contact;
 mod grid;
+mod nearest;
 mod neighbors;
 pub(crate) mod observe;
 mod orientation;
@@ -12,7 +13,7 @@ mod structure;
 mod vector;
 mod window;
 
-pub(crate) use contact::Ray;
+pub(crate) use contact::{Contact, Ray};
 pub(crate) use grid::{Grid, MAX_PARTICLES, MAX_SIZE_CLASS};
 pub(crate) use neighbors::{Neighbor, Neighbors};
 pub(crate) use pairs::ball_volume;

@@ -162,9 +162,16 @@ impl<const D: usize> Screen<D> {
         tags: &mut Tags,
     ) -> Sighting<S> {
         let never = f32x8::splat(simd, f32::INFINITY);
-        let speed_square = ray.square as f32;
-        // The blur times at least the speed.
-        let lead = self.blur * (0.5 + 0.5 * speed_square);
+        let (mut v, mut speed_square, mut lead) = ([0.0; D], -0.0, -0.0);
+        for a in 0..D {
+            v[a] = ray.velocity[a] as f32;
+            speed_square += v[a] * v[a];
+            // The blur times at least the speed.
+            lead += v[a].abs() * self.blur;
+        }
+        if ray.axis.is_some() {
+            lead = self.blur;
+        }
         let (mut bounds, mut keys, mut flags) =
             ([never; MOST_VECTORS], i32x8::splat(simd, i32::MAX), i32x8::splat(simd, 0));
         for vector in 0..Self::VECTORS {
@@ -179,10 +186,10 @@ impl<const D: usize> Screen<D> {
                 (ahead, has_root) = (r[axis], clearance.simd_lt(0.0));
                 clearance = ahead.mul_add(ahead, clearance);
             } else {
-                let mut sum = r[0] * ray.velocity[0] as f32;
+                let mut sum = r[0] * v[0];
                 clearance = r[0].mul_add(r[0], clearance);
                 for a in 1..D {
-                    sum = r[a].mul_add(ray.velocity[a] as f32, sum);
+                    sum = r[a].mul_add(v[a], sum);
                     clearance = r[a].mul_add(r[a], clearance);
                 }
                 (ahead, has_root) = (sum, (sum * sum).simd_ge(clearance * speed_square));

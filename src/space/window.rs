@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, u32x4};
 
-use super::grid::{SPAN, Slot};
+use super::grid::{EMPTY, INDEX, SPAN, Slot};
 use super::{Grid, Point, Vector};
 use crate::engine::machine::{at, prefetch};
 
@@ -66,8 +66,39 @@ impl<'a, const D: usize> Window<'a, D> {
     #[inline(always)]
     pub fn prefetch(&self) {
         for row in 0..SPAN.pow(D as u32 - 1) {
-            prefetch(&self.row(row)[0]);
-            prefetch(&self.row(row)[SPAN - 1]);
+            prefetch(self.row(row), 0);
+            prefetch(self.row(row), SPAN - 1);
+        }
+    }
+
+    /// Shows `visit` the first particle of each cell, or only of those in the front half along `axis`. An empty
+    /// cell gives an index out of range, so this is for prefetching.
+    #[inline(always)]
+    pub fn glance(&self, axis: Option<usize>, mut visit: impl FnMut(usize)) {
+        for lane in 0..SPAN.pow(D as u32) {
+            if axis.is_none_or(|axis| (lane >> (2 * axis)) % SPAN >= SPAN / 2) {
+                visit((self.row(lane / SPAN)[lane % SPAN][1] & INDEX) as usize);
+            }
+        }
+    }
+
+    /// Shows `visit` every particle in the window, in an order that depends on the points alone.
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(usize)) {
+        // Gathered first and without a branch, since it is unpredictable which cells are empty.
+        let (mut tags, mut count) = ([0; SPAN * SPAN * SPAN], 0);
+        for row in 0..SPAN.pow(D as u32 - 1) {
+            for &[_, tag] in self.row(row) {
+                tags[count % SPAN.pow(3)] = tag;
+                count += usize::from(tag != EMPTY);
+            }
+        }
+        for &tag in &tags[..count] {
+            let mut next = Some(tag);
+            while let Some(tag) = next {
+                visit((tag & INDEX) as usize);
+                next = self.grid.follower(tag);
+            }
         }
     }
 }
