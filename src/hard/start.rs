@@ -134,14 +134,15 @@ fn disordered<const D: usize>(
     random: &mut Random,
     stop: &Stop,
 ) -> Result<Option<Vec<Point<D>>>> {
+    // Lattice sites, scattered until no trace of their order is left. Unlike independent points, these have no
+    // long density waves, which would be slow to push out, and neighbours in space are neighbours in memory.
+    let (space, lattice) = (&shape.space, Lattice::aligned(shape.space.sides(), shape.n));
+    let scatter = space.spacing(shape.n) * (D as f64).sqrt();
     for _ in 0..attempts {
-        let mut points: Vec<_> =
-            (0..shape.n).map(|_| Point(std::array::from_fn(|_| random.random()))).collect();
-        // In rows about two spacings wide, so that neighbours in space are neighbours in memory.
-        let coarseness = 63 - (shape.n.ilog2() / D as u32).saturating_sub(1);
-        let row =
-            |point: &Point<D>| point.0[1..].iter().rev().fold(0, |row, x| row << 20 | x >> 1 >> coarseness);
-        points.sort_unstable_by_key(|point| (row(point), point.0[0]));
+        let mut points = lattice.fill(space, shape.n, random);
+        for point in &mut points {
+            *point = space.point(space.position(*point) + Vector::maxwell(random) * scatter);
+        }
         let mut packing = Packing::new(shape, points);
         if relax(&mut packing, 0.01, stop)? {
             return Ok(Some(packing.grid.points().to_vec()));

@@ -9,7 +9,7 @@ const MOST_LAGS: usize = 24;
 /// The fewest blocks, over all replicas, that are worth a fit.
 const FEWEST_BLOCKS: usize = 8;
 /// Standard errors by which a noisier fit must exceed a more precise one to replace it.
-const EVIDENCE: f64 = 2.0;
+const EVIDENCE: f64 = 2.25;
 
 /// One estimate of the density.
 #[derive(Clone, Copy, Debug)]
