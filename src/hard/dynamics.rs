@@ -61,7 +61,7 @@ impl<const D: usize> Dynamics<D> {
         let (fraction, cell) = (packing.grid.half_cell_fraction(point), packing.grid.cell());
         let (mut first, mut partner) = (f64::INFINITY, NOBODY);
         for a in 0..D {
-            let margin = 0.749_999 * cell[a] - packing.shape.largest_radius;
+            let margin = 0.749_999 * cell[a] - packing.shape.ordinary_radius;
             let ahead = 0.5 + (0.5 - fraction[a]) * 1.0f64.copysign(velocity[a]);
             first = first.min((0.5 * cell[a] * ahead + margin) / velocity[a].abs());
         }

@@ -141,7 +141,7 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
             behind = Some((active, packing.depart(active, step, axis)));
         }
         if let Some((mover, to)) = behind {
-            packing.grid.relocate(mover, to);
+            packing.relocate::<PLAIN>(mover, to);
         }
         self.flying = now;
         work

@@ -3,6 +3,7 @@
 mod chain;
 mod dynamics;
 mod event_chain;
+mod giants;
 mod lattice;
 mod metropolis;
 mod model;

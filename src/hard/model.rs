@@ -109,7 +109,7 @@ impl<const D: usize> Model for HardParticles<D> {
     }
 
     fn chain_bytes(&self, sampler: &Sampler) -> usize {
-        let cells = (self.shape.space.volume() / (1.5 * self.shape.largest_radius).powi(D as i32)) as usize;
+        let cells = (self.shape.space.volume() / (1.5 * self.shape.ordinary_radius).powi(D as i32)) as usize;
         let each = 24 * D + if *sampler == Sampler::MolecularDynamics { 50 } else { 4 };
         self.shape.n * each + 8 * cells.min(6 * self.shape.n)
     }

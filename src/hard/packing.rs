@@ -2,13 +2,14 @@
 
 use fearless_simd::Simd;
 
+use super::giants::Giants;
 use super::shape::Shape;
 use crate::engine::machine::prefetch;
 use crate::space::{
     Contact, Grid, Looker, MAX_SIZE_CLASS, Neighbor, Neighbors, Point, Ray, Screen, Tags, Vector, Window,
 };
 
-/// The smallest cell, in largest diameters. A window reaches 1.5 cells, which must exceed a diameter.
+/// The smallest cell, in the largest ordinary diameters. A window reaches 1.5 cells, which must exceed a diameter.
 const SMALLEST_CELL: f64 = 0.7;
 
 /// A straight flight of one particle among the others.
@@ -38,28 +39,40 @@ pub struct Packing<const D: usize> {
     pub grid: Grid<D>,
     /// Net crossings of the box's boundary, per particle and axis.
     pub wraps: Vec<i64>,
+    giants: Option<Giants<D>>,
     screen: Screen<D>,
     /// Whether the screen can be used.
     screened: bool,
     tags: Tags,
-    /// From the centre of a window, how far the surface of a particle outside it is at least.
+    /// From the centre of a window, how far the surface of an ordinary particle outside it is at least.
     sight_range: Vector<D>,
     room: Neighbors<D>,
 }
 
 impl<const D: usize> Packing<D> {
     pub fn new(shape: &Shape<D>, points: Vec<Point<D>>) -> Self {
-        let (smallest, diameter) = (shape.smallest_radius, 2.0 * shape.largest_radius);
+        let (smallest, largest) = (shape.smallest_radius, shape.ordinary_radius);
         // Larger cells allow longer flights, but are crowded more often. These are the measured optima.
-        let preferred = if D == 2 { 0.8 } else { 0.74 } * (shape.largest_radius + smallest);
-        let step = (shape.largest_radius - smallest) / f64::from(MAX_SIZE_CLASS);
+        let preferred = if D == 2 { 0.8 } else { 0.74 } * (largest + smallest);
+        let step = (largest - smallest) / f64::from(MAX_SIZE_CLASS);
         // Rounded up, so that a class bounds its radii; the screen's blur covers the last bit.
         let class = |index| (((shape.radius(index) - smallest) / step).ceil() as u32).min(MAX_SIZE_CLASS);
-        let grid = Grid::new(shape.space, points, (SMALLEST_CELL * diameter, preferred), class);
+        let giants = Giants::new(shape, &points);
+        let grid = Grid::new(shape.space, points, (SMALLEST_CELL * 2.0 * largest, preferred), class);
         let (screen, screened) = (Screen::new(&grid, smallest, step), Screen::suits(&grid));
-        let sight_range = Vector::from_fn(|a| 1.999_999 * grid.cell()[a] - shape.largest_radius);
+        let sight_range = Vector::from_fn(|a| 1.999_999 * grid.cell()[a] - largest);
         let (wraps, room) = (vec![0; shape.n * D], Neighbors::default());
-        Self { shape: shape.clone(), grid, wraps, screen, screened, tags: Tags::default(), sight_range, room }
+        Self {
+            shape: shape.clone(),
+            grid,
+            wraps,
+            giants,
+            screen,
+            screened,
+            tags: Tags::default(),
+            sight_range,
+            room,
+        }
     }
 
     #[inline(always)]
@@ -77,7 +90,16 @@ impl<const D: usize> Packing<D> {
     #[inline(always)]
     pub fn shift(&mut self, index: usize, step: Vector<D>) {
         let to = self.depart(index, step, None);
+        self.relocate::<false>(index, to);
+    }
+
+    /// The second half of a move.
+    #[inline(always)]
+    pub fn relocate<const PLAIN: bool>(&mut self, index: usize, to: Point<D>) {
         self.grid.relocate(index, to);
+        if !PLAIN && let Some(giants) = &mut self.giants {
+            giants.relocate(index, to);
+        }
     }
 
     /// The first half of a move: counts its crossings of the boundary, and returns the point to which the caller
@@ -94,15 +116,20 @@ impl<const D: usize> Packing<D> {
         point
     }
 
-    /// Shows `visit` each image of each other particle in the window around `point`, and its contact distance
-    /// with particle `index`.
+    /// Shows `visit` each image of each other particle that is in sight of particle `index` at `point`, and their
+    /// contact distance.
     #[inline(always)]
     pub fn neighbors(&mut self, index: usize, point: Point<D>, mut visit: impl FnMut(Neighbor<D>, f64)) {
+        self.giant_pairs(index, point, &mut visit);
+        if self.shape.is_giant(index) {
+            return;
+        }
+        let wanted = |other| other != index && !self.shape.is_giant(other);
         if self.screened {
             Window::around(&self.grid, point).for_each(
                 #[inline(always)]
                 |other| {
-                    if other != index {
+                    if wanted(other) {
                         let (neighbor, distance) = self.sight::<false>((index, point), other);
                         visit(neighbor, distance);
                     }
@@ -111,9 +138,17 @@ impl<const D: usize> Packing<D> {
             return;
         }
         for &mut neighbor in self.grid.near(point, Window::REACH, &mut self.room) {
-            if neighbor.index != index {
+            if wanted(neighbor.index) {
                 visit(neighbor, self.shape.radius(index) + self.shape.radius(neighbor.index));
             }
+        }
+    }
+
+    /// Those of [`Packing::neighbors`] that no window answers for.
+    #[inline(always)]
+    fn giant_pairs(&mut self, index: usize, point: Point<D>, visit: impl FnMut(Neighbor<D>, f64)) {
+        if let Some(giants) = &self.giants {
+            giants.pairs((&self.shape, &self.grid), (index, point), &mut self.room, visit);
         }
     }
 
@@ -162,19 +197,23 @@ impl<const D: usize> Packing<D> {
     pub fn blocked<S: Simd, const PLAIN: bool>(&mut self, simd: S, index: usize, point: Point<D>) -> bool {
         let overlaps =
             |(other, distance): (Neighbor<D>, f64)| other.separation.square() < distance * distance;
+        let mut blocked = false;
         if PLAIN || self.screened {
             let window = Window::around(&self.grid, point);
             let doubts = self.screen.overlaps(simd, &window, self.looker::<PLAIN>(index), &mut self.tags);
-            return doubts.any(
+            blocked = doubts.any(
                 &window,
                 &self.tags,
                 index,
                 #[inline(always)]
                 |other| overlaps(self.sight::<PLAIN>((index, point), other)),
             );
+            if !PLAIN && !blocked {
+                self.giant_pairs(index, point, |other, distance| blocked |= overlaps((other, distance)));
+            }
+        } else {
+            self.neighbors(index, point, |other, distance| blocked |= overlaps((other, distance)));
         }
-        let mut blocked = false;
-        self.neighbors(index, point, |other, distance| blocked |= overlaps((other, distance)));
         blocked
     }
 
@@ -197,7 +236,7 @@ impl<const D: usize> Packing<D> {
             let seen = self.screen.look(simd, &window, self.looker::<PLAIN>(index), ray, &mut self.tags);
             let likeliest = Screen::<D>::likeliest(&seen, &self.tags);
             if let Some((mover, to)) = behind {
-                self.grid.relocate(mover, to);
+                self.relocate::<PLAIN>(mover, to);
             }
             if let Some(other) = likeliest {
                 flight.consider(ray, self.sight::<PLAIN>((index, point), other));
@@ -215,16 +254,24 @@ impl<const D: usize> Packing<D> {
                     },
                 );
             }
+            if !PLAIN {
+                self.giant_pairs(index, point, |other, distance| flight.consider(ray, (other, distance)));
+            }
         } else {
             if let Some((mover, to)) = behind {
-                self.grid.relocate(mover, to);
+                self.relocate::<PLAIN>(mover, to);
             }
             self.neighbors(index, point, |other, distance| flight.consider(ray, (other, distance)));
         }
         // Whatever is outside the window is over two cells from its centre. The room left is more than half a
         // cell, so a flight that uses it up ends in a new window.
+        let radius = if PLAIN {
+            self.shape.largest_radius
+        } else {
+            self.shape.radius(index).min(self.shape.ordinary_radius)
+        };
         for a in 0..D {
-            let (room, velocity) = (self.sight_range[a] - self.radius::<PLAIN>(index), ray.velocity[a]);
+            let (room, velocity) = (self.sight_range[a] - radius, ray.velocity[a]);
             if ray.moves_along(a) && (start[a] + velocity * flight.time).abs() > room {
                 std::hint::cold_path();
                 flight = Flight { time: (room.copysign(velocity) - start[a]) / velocity, hit: None };
@@ -309,8 +356,45 @@ mod tests {
         }
     }
 
+    /// Random particles with a few giants, against a search of all images of all particles.
+    fn check_against_all_pairs<const D: usize>(seed: u64, side: f64, giant: f64, n: usize) {
+        let random = &mut Streams::new(seed, "", 0).open("test");
+        let diameters: Vec<f64> =
+            (0..n).map(|k| if k % 20 == 0 { giant } else { 1.0 } * random.random_range(0.8..1.0)).collect();
+        let sides = Vector::<D>::from_fn(|_| giant.max(side * random.random_range(0.5..1.5)));
+        let mut shape = Shape::new(n, &sides.0, &diameters).unwrap();
+        shape.ordinary_radius = shape.largest_radius.min(0.5);
+        let points = (0..n).map(|_| Point(std::array::from_fn(|_| random.random()))).collect();
+        let mut packing = Packing::<D>::new(&shape, points);
+        for index in 0..n {
+            packing.shift(index, Vector::in_cube(random));
+            let (point, ray) = (packing.point(index), Ray::new(Vector::maxwell(random)));
+            let (time, hit, blocked) = dispatch!(Level::new(), simd => answers::<_, D, false>(simd, &mut packing, index, point, &ray));
+            let (mut first, mut overlaps) = (f64::INFINITY, false);
+            for other in (0..n).filter(|&other| other != index) {
+                for image in 0..5i32.pow(D as u32) {
+                    let shift = Vector::from_fn(|a| f64::from(image / 5i32.pow(a as u32) % 5 - 2) * sides[a]);
+                    let separation = packing.separation(index, other) + shift;
+                    let distance = shape.radius(index) + shape.radius(other);
+                    first = first.min(ray.contact(separation, distance).time);
+                    overlaps |= separation.square() < distance * distance;
+                }
+            }
+            assert_eq!(blocked, overlaps);
+            assert!(if hit.is_some() { (time - first).abs() < 1e-9 } else { 0.0 < time && time <= first });
+        }
+    }
+
     proptest! {
         #![proptest_config(crate::seeded_cases(300))]
+        #[test]
+        fn no_contact_is_missed(
+            seed: u64, side in 2.0..30.0, giant in prop_oneof![Just(1.0), 2.0..8.0], n in 2usize..70,
+        ) {
+            check_against_all_pairs::<2>(seed, 2.0 * side, giant, n);
+            check_against_all_pairs::<3>(seed, side, giant, n);
+        }
+
         #[test]
         fn the_screen_changes_no_answer(
             seed: u64,

@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
+use super::giants::ordinary_radius;
 use super::lattice::crystal_ratios;
 use crate::Result;
 use crate::error::{ensure, ensure_positive};
@@ -29,6 +30,8 @@ pub struct Shape<const D: usize> {
     pub space: PeriodicBox<D>,
     pub smallest_radius: f64,
     pub largest_radius: f64,
+    /// Particles larger than this are [giants](super::giants).
+    pub ordinary_radius: f64,
     /// Empty if all radii are equal.
     radii: Arc<[f64]>,
 }
@@ -93,14 +96,22 @@ impl<const D: usize> Shape<D> {
             "the box {:?} is longer than the limit of {LONGEST_SIDE:e} diameters",
             sides.0
         );
-        let radii = diameters.iter().filter(|_| smallest < largest).map(|diameter| diameter / 2.0).collect();
+        let radii: Arc<[f64]> =
+            diameters.iter().filter(|_| smallest < largest).map(|diameter| diameter / 2.0).collect();
         let (smallest_radius, largest_radius) = (smallest / 2.0, largest / 2.0);
-        Ok(Self { n, space: PeriodicBox::new(sides), smallest_radius, largest_radius, radii })
+        let space = PeriodicBox::new(sides);
+        let ordinary_radius = if radii.is_empty() { largest_radius } else { ordinary_radius(&radii, &space) };
+        Ok(Self { n, space, smallest_radius, largest_radius, ordinary_radius, radii })
     }
 
     #[inline(always)]
     pub fn radius(&self, index: usize) -> f64 {
         self.radii.get(index).copied().unwrap_or(self.largest_radius)
+    }
+
+    #[inline(always)]
+    pub fn is_giant(&self, index: usize) -> bool {
+        self.radius(index) > self.ordinary_radius
     }
 
     pub fn packing_fraction(&self) -> f64 {

@@ -1,0 +1,33 @@
+# Every target does its own set-up. It needs Rust and Python 3.11 or later.
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export PATH := $(VENV)/bin:$(PATH)
+export VIRTUAL_ENV := $(VENV)
+
+.PHONY: build demo test lint
+
+$(VENV)/made:
+	$(PYTHON) -m venv $(VENV)
+	touch $@
+
+# Installs the package, with the extras that the target's name lists, into .venv as an editable release build.
+$(VENV)/with-%: $(VENV)/made pyproject.toml Cargo.toml Cargo.lock $(shell find src -name '*.rs')
+	$(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@
+
+build: $(VENV)/with-dev
+
+demo: $(VENV)/with-plot
+	$(VENV)/bin/python examples/equation_of_state.py
+
+test: build
+	cargo test --locked
+	$(VENV)/bin/pytest
+
+lint: build
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --features python -- -D warnings
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
