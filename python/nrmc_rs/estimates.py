@@ -20,7 +20,7 @@ class Estimate:
 
     Attributes:
         mean: The mean over all draws of all replicas.
-        error: Its Monte Carlo standard error; for a complex mean, the root of the summed squares of both parts.
+        error: Its Monte Carlo standard error; for a complex mean, of both parts in quadrature.
         tau: Draws per independent sample: 1 + 2 x the sum of the autocorrelations.
         ess: The effective sample size: all draws over `tau`.
         r_hat: Split R-hat, which is near 1 if the halves of all replicas agree.
@@ -47,7 +47,8 @@ class Estimate:
                 return f"Estimate(mean={self.mean}, error={self.error}{mark})"
         mean, error = rounded(self.mean, self.error)
         mark = "" if self.reliable else ", UNRELIABLE"
-        return f"Estimate({mean} +/- {error}, tau={self.tau:.3g}, ess={self.ess:.0f}, r_hat={self.r_hat:.3f}{mark})"
+        diagnostics = f"tau={self.tau:.3g}, ess={self.ess:.0f}, r_hat={self.r_hat:.3f}"
+        return f"Estimate({mean} +/- {error}, {diagnostics}{mark})"
 
 
 def rounded(mean: complex, error: float) -> tuple[str, str]:
@@ -113,7 +114,8 @@ def jackknife(function: Callable[..., ArrayLike], *series: ArrayLike) -> Estimat
     if not np.isfinite(value).all() and draws >= 4:
         raise ValueError(f"the function of the means is {value}, so it has no error bar")
     if draws < 4:
-        return Estimate(value, *np.full((4, *value.shape), np.nan), np.zeros(value.shape, bool))
+        nan = np.full(value.shape, np.nan)
+        return Estimate(value, nan, nan, nan, nan, np.zeros(value.shape, bool))
 
     def influence(replica: int, start: int, end: int) -> NDArray[Any]:
         """The draws' summed pull on the value, from leaving them out."""

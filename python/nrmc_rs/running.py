@@ -8,6 +8,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from . import _core
+from ._arrays import Floats
 from ._progress import Progress
 from .curve import Key, Scan
 from .model import Model, model_core
@@ -91,8 +92,8 @@ def scan(  # type: ignore[misc]
     """Sample several models on one pool of threads. The keywords are those of `sample`.
 
     Args:
-        models: Models by key, or a sequence of them, whose keys are 0, 1, 2, ... A point's draws depend on its
-            key and the seed, and not on the other points.
+        models: Models by key, or a sequence of them, whose keys are 0, 1, 2, ... A point's draws depend on
+            its key and the seed, and not on the other points.
         initial: As for `sample`, or a mapping from keys to that, such as an earlier scan.
     """
     if not isinstance(models, Iterable):
@@ -148,7 +149,7 @@ def _run(
     jobs = []
     for key, model, initial in points:
         core = model_core(model)
-        example = functools.cache(lambda model=model: Simulation(model, sampler, seed=0).configuration)
+        example = functools.cache(functools.partial(_example, model, sampler))
         requests = None if observables is None else [one._request(example) for one in observables]
         jobs.append((key, core, requests, [] if initial is None else configurations(initial)))
     options = options | {"seed": _core.resolve_seed(seed)}
@@ -165,6 +166,10 @@ def _run(
     _partial = failure.trace = result  # type: ignore[attr-defined]
     failure.add_note("The draws so far are in nrmc_rs.partial_result(), and in this exception's .trace.")
     raise failure
+
+
+def _example(model: Model, sampler: Sampler | None) -> Floats:
+    return Simulation(model, sampler, seed=0).configuration
 
 
 def _trace(

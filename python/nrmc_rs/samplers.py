@@ -9,10 +9,10 @@ from ._value import Value
 class Sampler(Value):
     """A way to move. A setting left at ``None`` is chosen by the model, or during warm-up."""
 
-    _core: _core.Sampler
+    _handle: _core.Sampler
 
     def _adopt(self, core: _core.Sampler) -> None:
-        self._freeze(core.arguments(), _core=core)
+        self._freeze(core.arguments(), _handle=core)
 
 
 class EventChain(Sampler):
@@ -62,7 +62,7 @@ class MolecularDynamics(Sampler):
 def sampler_core(sampler: Sampler | None) -> _core.Sampler | None:
     if sampler is not None and not isinstance(sampler, Sampler):
         raise TypeError(f"sampler must be None or a sampler, such as EventChain(), got {sampler!r:.80}")
-    return None if sampler is None else sampler._core
+    return None if sampler is None else sampler._handle
 
 
 def sampler_named(name: str, arguments: dict[str, Any]) -> Sampler:

@@ -124,4 +124,5 @@ class Trace(Mapping[str, NDArray[Any]]):
 
     def __repr__(self) -> str:
         origin = "" if self.model is None else f" of {self.model} by {self.sampler}, seed {self.seed}"
-        return f"<Trace{origin}: {self.replicas} replicas x {self.draws} draws of {', '.join(self) or 'nothing'}>"
+        names = ", ".join(self) or "nothing"
+        return f"<Trace{origin}: {self.replicas} replicas x {self.draws} draws of {names}>"

@@ -46,9 +46,10 @@ pub trait Motion<const D: usize>: Clone + Send + Serialize + DeserializeOwned {
 }
 
 /// The factor that brings a sweep's duration to one event per particle. The added events damp the noise of
-/// small systems, and allow for a sweep with none.
+/// small systems, and allow for a sweep with none. Growth is limited: where events come in bursts, a few quiet
+/// sweeps would otherwise make the next one endless.
 pub fn sweep_correction(n: usize, work: Counters, sweeps: u64) -> f64 {
-    (n as f64 * sweeps as f64 + 2.0) / (work.events as f64 + 2.0)
+    ((n as f64 * sweeps as f64 + 2.0) / (work.events as f64 + 2.0)).min(3.0)
 }
 
 /// Notices when events go on but time stands still, as in a ring of touching particles.

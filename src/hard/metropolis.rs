@@ -30,7 +30,7 @@ pub struct Trials<const D: usize> {
 
 impl<const D: usize> Trials<D> {
     /// The acceptance at which particles diffuse fastest.
-    const ACCEPTANCE: f64 = if D == 2 { 0.25 } else { 0.15 };
+    const ACCEPTANCE: f64 = if D == 2 { 0.18 } else { 0.15 };
 
     pub fn new(packing: &Packing<D>, free_path: f64, step: Option<f64>) -> Self {
         let longest = packing.shape.space.sides().max();

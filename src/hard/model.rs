@@ -76,7 +76,7 @@ impl<const D: usize> HardParticles<D> {
         let shape = Shape::new(positions.len(), sides, diameters)?;
         let given =
             Configuration { values: positions.as_flattened().to_vec(), shape: vec![shape.n, D], sides: None };
-        Ok(Self { origin: Origin::Given(admit(&shape, &given)?), shape })
+        Ok(Self { origin: Origin::Given(admit(&shape, &given, &Stop::default())?), shape })
     }
 
     /// The side lengths of the box.
@@ -161,8 +161,8 @@ impl<const D: usize> Model for HardParticles<D> {
         cheap.map(|entry| entry.0.into()).chain([Geometric::longest_wave(&self.shape.space)]).collect()
     }
 
-    fn admit(&self, configuration: &Configuration) -> Result<Configuration> {
-        Ok(configuration_of(&self.shape, admit(&self.shape, configuration)?.into_iter()))
+    fn admit(&self, configuration: &Configuration, stop: &Stop) -> Result<Configuration> {
+        Ok(configuration_of(&self.shape, admit(&self.shape, configuration, stop)?.into_iter()))
     }
 
     fn chain(

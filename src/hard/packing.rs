@@ -335,7 +335,7 @@ mod tests {
             for index in 0..n {
                 // Aim at a neighbour's rim, where single precision is least sure.
                 let (other, side) = ((index + 1) % n, Vector::direction(random));
-                let distance = (diameters[index] + diameters[other]) / 2.0;
+                let distance = diameters[index].midpoint(diameters[other]);
                 let nearly = 1.0 + random.random_range(-1.0..1.0) * 0.1f64.powi(random.random_range(1..14));
                 let ray =
                     if index % 3 == 0 { Ray::along(index % D) } else { Ray::new(Vector::maxwell(random)) };

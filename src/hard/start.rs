@@ -144,7 +144,7 @@ fn disordered<const D: usize>(
             *point = space.point(space.position(*point) + Vector::maxwell(random) * scatter);
         }
         let mut packing = Packing::new(shape, points);
-        if relax(&mut packing, 0.01, stop)? {
+        if relax(&mut packing, 0.01, random, stop)? {
             return Ok(Some(packing.grid.points().to_vec()));
         }
     }
@@ -166,7 +166,7 @@ pub fn configuration_of<const D: usize>(
 
 /// The points of a user's configuration. Overlaps that its rounding or a change of box explains are pushed
 /// apart, and any other is refused.
-pub fn admit<const D: usize>(shape: &Shape<D>, given: &Configuration) -> Result<Vec<Point<D>>> {
+pub fn admit<const D: usize>(shape: &Shape<D>, given: &Configuration, stop: &Stop) -> Result<Vec<Point<D>>> {
     let (n, sides, mut values) = (shape.n, shape.space.sides(), given.values.clone());
     ensure!(
         given.shape == [n, D] && values.len() == n * D,
@@ -195,6 +195,7 @@ pub fn admit<const D: usize>(shape: &Shape<D>, given: &Configuration) -> Result<
     drop(values);
     let mut deepest = 0.0f64;
     for index in 0..n {
+        stop.check_in_loop(index)?;
         let mut refused = None;
         packing.neighbors(index, packing.point(index), |neighbor, contact| {
             if neighbor.separation.square() < contact * contact {
@@ -212,8 +213,9 @@ pub fn admit<const D: usize>(shape: &Shape<D>, given: &Configuration) -> Result<
             );
         }
     }
+    let random = &mut Streams::new(0, "", 0).open("repair");
     ensure!(
-        deepest <= CONTACT_TOLERANCE || relax(&mut packing, deepest.min(0.01), &Stop::default())?,
+        deepest <= CONTACT_TOLERANCE || relax(&mut packing, deepest.min(0.01), random, stop)?,
         "particles overlap by up to {deepest:.1e} of their contact distance, and are too tightly packed to be \
          pushed apart"
     );

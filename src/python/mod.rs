@@ -43,7 +43,7 @@ fn detached<T: Send>(py: Python<'_>, work: impl FnOnce(&Stop) -> Result<T> + Sen
     let stop = Stop::when(move || match due.try_lock() {
         Ok(mut due) if Instant::now() >= *due => {
             *due = Instant::now() + PERIOD;
-            Ok(Python::attach(|py| py.check_signals())?)
+            Python::attach(|py| Ok(py.check_signals()?))
         }
         _ => Ok(()),
     });

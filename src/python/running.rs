@@ -52,7 +52,7 @@ pub fn run<'py>(
         let mut runs = Vec::new();
         for (model, (key, settings)) in models.iter().zip(jobs) {
             stop.check()?;
-            runs.push(Run::new(model.as_ref(), sampler.as_ref(), &key, &settings)?);
+            runs.push(Run::new(model.as_ref(), sampler.as_ref(), &key, &settings, stop)?);
         }
         crate::run::ensure_runs_fit(&runs, common.threads)?;
         let mut poll = |Progress { sweeps, fraction, warming_up }| {
@@ -99,7 +99,7 @@ pub fn resolve_seed(seed: &Bound<'_, PyAny>) -> PyResult<u64> {
 
 /// For draws of shape (entries, replicas, draws), the six fields of each entry's estimate.
 #[pyfunction]
-pub fn estimate<'py>(draws: PyReadonlyArray3<'py, f64>) -> PyResult<Bound<'py, PyAny>> {
+pub fn estimate(draws: PyReadonlyArray3<'_, f64>) -> PyResult<Bound<'_, PyAny>> {
     let view = draws.as_array();
     let fields = detached(draws.py(), |stop| {
         let mut fields = Vec::new();

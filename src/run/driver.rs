@@ -47,7 +47,7 @@ pub fn scan(
     settings: &Settings,
 ) -> Result<Vec<Trace>> {
     let settings = Settings { seed: Some(resolve_seed(settings.seed)?), ..settings.clone() };
-    let run = |&(key, model)| Run::new(model, sampler, key, &settings);
+    let run = |&(key, model)| Run::new(model, sampler, key, &settings, &Stop::default());
     let runs = points.iter().map(run).collect::<Result<Vec<_>>>()?;
     drive(&runs, settings.threads, &mut |_| Ok(()))?;
     runs.into_iter().map(Run::into_trace).collect()

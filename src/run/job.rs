@@ -77,12 +77,14 @@ impl<'a> Run<'a> {
     /// streams; it is empty for a single run.
     ///
     /// # Errors
-    /// If a setting, an observable, the sampler or an initial configuration is refused.
+    /// If a setting, an observable, the sampler or an initial configuration is refused, or `stop` is
+    /// requested.
     pub fn new(
         model: &'a dyn Model,
         sampler: Option<&Sampler>,
         key: &str,
         settings: &Settings,
+        stop: &Stop,
     ) -> Result<Self> {
         settings.validate()?;
         let cheap = model.observables().into_iter().filter(|entry| entry.1 == Cost::Cheap);
@@ -104,7 +106,7 @@ impl<'a> Run<'a> {
             columns: columns(model, &requests)?,
             monitors: columns(model, &model.monitors())?,
             warmup: Warmup::new(settings.warmup, settings.interval, model.size()),
-            initial: settings.initial.iter().map(|given| model.admit(given)).collect::<Result<_>>()?,
+            initial: settings.initial.iter().map(|given| model.admit(given, stop)).collect::<Result<_>>()?,
         };
         let itinerary = Mutex::new(Itinerary { legs: vec![plan.warmup.first_leg()], waiting: Vec::new() });
         let replica = |index| Mutex::new(Replica::new(index, Box::new(Memory::default())));

@@ -32,8 +32,8 @@ pub trait Model: Send + Sync {
     /// Checks a configuration from outside, and returns it in the form that a chain takes.
     ///
     /// # Errors
-    /// If the model cannot be in that configuration.
-    fn admit(&self, configuration: &Configuration) -> Result<Configuration>;
+    /// If the model cannot be in that configuration, or `stop` is requested.
+    fn admit(&self, configuration: &Configuration, stop: &Stop) -> Result<Configuration>;
 
     /// Builds a chain for a resolved sampler, from an admitted configuration or from a start of its own.
     ///

@@ -50,7 +50,7 @@ impl Simulation {
     ) -> Result<Self> {
         let (sampler, seed) = (model.resolve(sampler)?, resolve_seed(seed)?);
         ensure_fits(model.chain_bytes(&sampler) as f64, "the chain", "take a smaller system")?;
-        let initial = initial.map(|given| model.admit(given)).transpose()?;
+        let initial = initial.map(|given| model.admit(given, stop)).transpose()?;
         let chain = model.chain(&sampler, initial.as_ref(), &Streams::new(seed, "", 0), stop)?;
         let mark = Mark::new(chain.as_ref(), 0);
         Ok(Self { model, sampler, seed, chain, sweeps: 0, mark, paused: false })
@@ -117,7 +117,7 @@ impl Simulation {
     /// # Errors
     /// If the model refuses it, or `stop` is requested.
     pub fn set_configuration(&mut self, configuration: &Configuration, stop: &Stop) -> Result<()> {
-        let admitted = self.model.admit(configuration)?;
+        let admitted = self.model.admit(configuration, stop)?;
         self.settle(stop)?;
         self.chain.set_configuration(&admitted);
         Ok(())

@@ -37,7 +37,7 @@ pub fn correlate<const D: usize>(
         let mut count = 0;
         let mut keep = |close: &mut [(usize, f64)], j: usize, square: f64| {
             close[count] = (j, square);
-            count += usize::from((j < i) & (square < r_max * r_max));
+            count += usize::from(j < i) & usize::from(square < r_max * r_max);
         };
         if share < 0.15 {
             let near = grid.near(point, reach, &mut room);

@@ -96,7 +96,7 @@ mod tests {
         #![proptest_config(crate::seeded_cases(512))]
         #[test]
         fn a_step_is_the_change_of_the_unwrapped_position(
-            side in 1.0..1e3, start in -3.0..3.0, step in -6.9..6.9,
+            side in 1.0..1e3f64, start in -3.0..3.0f64, step in -6.9..6.9f64,
         ) {
             let space = PeriodicBox::new(Vector([side]));
             let from = space.point(Vector([start * side]));

@@ -11,7 +11,7 @@ const BATCH: usize = 32;
 /// Independent partial sums. Their number is fixed, so the result is the same with every instruction set.
 const SUMS: usize = 4;
 
-/// Wave vectors 2 pi (m_x / L_x, ...) in shells of |k|, one of each pair k and -k.
+/// Wave vectors `2 pi (m_x / L_x, ...)` in shells of |k|, one of each pair k and -k.
 #[derive(Clone, Debug)]
 pub struct Shells<const D: usize> {
     /// The orders |m| that occur on each axis, ascending.
@@ -19,7 +19,7 @@ pub struct Shells<const D: usize> {
     /// For each wave vector and axis, the position of |m| in `orders`, and the sign of m.
     waves: Vec<[(usize, f64); D]>,
     /// The number of wave vectors in each shell, and their mean length.
-    shells: Vec<(usize, f64)>,
+    sizes: Vec<(usize, f64)>,
 }
 
 impl<const D: usize> Shells<D> {
@@ -46,12 +46,12 @@ impl<const D: usize> Shells<D> {
         let locate =
             |m: i64, a: usize| (orders[a].partition_point(|&o| o < m.unsigned_abs()), m.signum() as f64);
         let waves = chosen.iter().map(|m| std::array::from_fn(|a| locate(m[a], a))).collect();
-        Self { orders, waves, shells }
+        Self { orders, waves, sizes: shells }
     }
 
     /// The mean |k| of each shell.
     pub fn wavenumbers(&self) -> Vec<f64> {
-        self.shells.iter().map(|shell| shell.1).collect()
+        self.sizes.iter().map(|shell| shell.1).collect()
     }
 
     /// Writes each shell's mean of |sum of exp(i k . r)|^2 / N.
@@ -63,7 +63,7 @@ impl<const D: usize> Shells<D> {
             stop.check()?;
             let turns: [Vec<u64>; D] =
                 std::array::from_fn(|a| batch.iter().map(|point| point.0[a]).collect());
-            vectorized!(_ => {
+            vectorized!(_simd => {
                 for a in 0..D {
                     tabulate(&turns[a], &self.orders[a], &mut phases[a]);
                 }
@@ -71,7 +71,7 @@ impl<const D: usize> Shells<D> {
             });
         }
         let mut powers = modes.iter().map(|[re, im]| re * re + im * im);
-        for (value, &(count, _)) in out.iter_mut().zip(&self.shells) {
+        for (value, &(count, _)) in out.iter_mut().zip(&self.sizes) {
             *value = powers.by_ref().take(count).sum::<f64>() / (count * grid.points().len()) as f64;
         }
         Ok(())

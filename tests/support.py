@@ -1,0 +1,70 @@
+"""What several test files share."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import nrmc_rs as nr
+
+SAMPLERS = {
+    "straight": nr.EventChain("straight"),
+    "reversible": nr.EventChain("straight", reversible=True),
+    "newtonian": nr.EventChain("newtonian"),
+    "reflective": nr.EventChain("reflective"),
+    "forward": nr.EventChain("forward"),
+    "metropolis": nr.Metropolis(),
+    "dynamics": nr.MolecularDynamics(),
+}
+every_sampler = pytest.mark.parametrize("sampler", SAMPLERS.values(), ids=SAMPLERS)
+HARD = {2: nr.HardDisks, 3: nr.HardSpheres}
+
+
+def assert_matches(estimate, exact, ceiling, exact_error=0.0):
+    """Within four standard errors, which are themselves at most `ceiling` of the value."""
+    assert np.all(estimate.reliable), estimate
+    assert np.all(estimate.error <= ceiling * np.abs(exact)), estimate
+    assert np.all(abs(estimate.mean - exact) <= 4 * np.hypot(estimate.error, exact_error)), (estimate, exact)
+
+
+def assert_same_draws(a, b):
+    assert list(a) == list(b)
+    assert (a.warmup, a.interval, a.seed) == (b.warmup, b.interval, b.seed)
+    for name in a:
+        np.testing.assert_array_equal(a[name], b[name], strict=True)
+    np.testing.assert_array_equal(a.last, b.last)
+
+
+def separations(positions, box):
+    """Minimum-image vectors of all pairs i < j, for positions of shape (..., n, dim)."""
+    i, j = np.triu_indices(positions.shape[-2], 1)
+    vectors = positions[..., j, :] - positions[..., i, :]
+    return vectors - box * np.round(vectors / box)
+
+
+def closest(positions, box, diameters):
+    """The smallest distance of a pair, over its contact distance."""
+    i, j = np.triu_indices(len(diameters), 1)
+    distances = np.linalg.norm(separations(positions, box), axis=-1)
+    return (2 * distances / (diameters[i] + diameters[j])).min(axis=-1)
+
+
+def inserted(diameters, box, rng):
+    """Particles dropped into the box at random, in order, wherever they fit."""
+    positions = np.empty((0, len(box)))
+    for diameter in diameters:
+        for attempt in itertools.count():
+            assert attempt < 100_000
+            vectors = positions - (trial := rng.random(len(box)) * box)
+            distances = np.linalg.norm(vectors - box * np.round(vectors / box), axis=1)
+            if np.all(2 * distances > diameter + diameters[: len(positions)]):
+                break
+        positions = np.vstack([positions, trial])
+    return HARD[len(box)].from_positions(positions, box, diameters)
+
+
+def two_particles(dim, packing_fraction):
+    """The model, and its exact pressure: 1 / V + 1 / (V - the volume that one excludes)."""
+    model = HARD[dim](2, packing_fraction)
+    volume = model.box.prod()
+    return model, 1 / volume + 1 / (volume - {2: np.pi, 3: 4 * np.pi / 3}[dim])
