@@ -138,8 +138,9 @@ def spheres():
 def memory():
     program = """if True:
         import pathlib, re, nrmc_rs as nr
+        status = pathlib.Path("/proc/self/status")
         def peak():
-            return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+            return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1])
         before = peak()
         nr.sample(nr.HardDisks(2**20, 0.70), nr.{}, draws=2, warmup=1, interval=1, replicas=1)
         print((peak() - before) / 2**20)"""

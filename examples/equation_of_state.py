@@ -20,9 +20,8 @@ print("packing fraction   beta P d^2          published   difference")
 for phi, trace in curve.items():
     found = trace.estimate("pressure")
     sigmas, mark = (found.mean - PUBLISHED[phi]) / found.error, "" if found.reliable else "   UNRELIABLE"
-    print(
-        f"{phi:16.3f}   {found.mean:.4f} +/- {found.error:.4f}   {PUBLISHED[phi]:9.5f}   {sigmas:+4.1f} sigma{mark}"
-    )
+    row = f"{phi:16.3f}   {found.mean:.4f} +/- {found.error:.4f}   {PUBLISHED[phi]:9.5f}"
+    print(f"{row}   {sigmas:+4.1f} sigma{mark}")
 
 figure = Figure(figsize=(6, 5), layout="constrained")
 top, bottom = figure.subplots(2, sharex=True, height_ratios=[3, 1])
