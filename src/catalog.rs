@@ -1,5 +1,6 @@
 //! The one list of model and sampler pairs. The contract tests run over it, so a pair that is listed here is
-//! checked for seeding, thread independence, pausing and saving.
+//! checked for seeding, thread independence, pausing, saving and pickling. Python builds it again from its model's
+//! [description](Model::describe), which must be a class's name and its arguments.
 
 use std::sync::Arc;
 
@@ -25,7 +26,14 @@ pub fn pairs() -> Result<Vec<Pair>> {
         ("hard_spheres", Arc::new(HardSpheres::new(100, 0.35)?)),
     ];
     let samplers = Variant::ALL.map(|variant| (variant.name(), variant.into())).into_iter().chain([
-        ("reversible", Sampler::EventChain(EventChain { reversible: true, ..EventChain::default() })),
+        (
+            "reversible",
+            Sampler::EventChain(EventChain {
+                variant: Some(Variant::Straight),
+                chain_length: None,
+                reversible: true,
+            }),
+        ),
         ("metropolis", Sampler::Metropolis(Metropolis::default())),
         ("molecular_dynamics", Sampler::MolecularDynamics),
     ]);

@@ -22,6 +22,17 @@ pub enum Error {
     /// The caller's own code, such as a callback, failed.
     #[error(transparent)]
     External(Box<dyn std::error::Error + Send + Sync>),
+    /// The caller's own code asked for all work to stop, where `External` ends only the run that it is in.
+    #[error(transparent)]
+    Aborted(Box<dyn std::error::Error + Send + Sync>),
+    /// A file cannot be read or written, or is in use.
+    #[error("{path}: {source}")]
+    Io {
+        /// The file or folder.
+        path: std::path::PathBuf,
+        /// The cause.
+        source: std::io::Error,
+    },
     /// A fault of this library or of the operating system.
     #[error("internal error: {0}")]
     Internal(String),

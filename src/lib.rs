@@ -28,16 +28,19 @@ mod python;
 mod run;
 mod space;
 mod stats;
+mod store;
 
 pub use engine::{Random, Stop, Streams};
 pub use error::{Error, Result};
 pub use hard::{Aspect, HardDisks, HardParticles, HardSpheres, Start};
 pub use run::{
-    Callback, Chain, Configuration, Cost, Counters, Dtype, EventChain, Layout, Measurement, Metropolis,
-    Model, Observable, Progress, ReplicaStats, Run, Sampler, Series, Settings, Simulation, Source, Thermal,
-    Trace, Variant, drive, sample, scan,
+    Callback, Chain, Checkpoint, Configuration, Cost, Counters, Dtype, EventChain, Function, Layout,
+    Measurement, Metropolis, Model, Observable, Progress, ReplicaStats, Run, Sampler, SavedSimulation,
+    Series, Settings, Simulation, Source, Thermal, Trace, Values, Variant, drive, sample, scan,
 };
+pub use serde_json::{Value as Json, json};
 pub use stats::{Estimate, estimate};
+pub use store::fingerprint;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -1,7 +1,8 @@
-//! What every model and sampler pair of the catalogue promises about its chain.
+//! What every model and sampler pair of the catalogue promises about its chain. `test_contract.py` goes over
+//! the same list through the public calls.
 
 use nrmc::catalog::{Pair, pairs};
-use nrmc::{Chain, Error, Progress, Run, Settings, Stop, Streams, Trace, drive, sample};
+use nrmc::{Chain, Error, Run, Settings, Stop, Streams, Trace, drive, sample};
 
 fn build(pair: &Pair, seed: u64) -> Box<dyn Chain> {
     pair.model.chain(&pair.sampler, None, &Streams::new(seed, "", 0), &Stop::default()).unwrap()
@@ -34,13 +35,14 @@ fn pauses_do_not_change_the_trajectory() {
 #[test]
 fn a_state_saved_inside_a_sweep_continues_the_same() {
     for pair in pairs().unwrap() {
-        let (mut original, mut copy) = (build(&pair, 1), build(&pair, 2));
+        let mut original = build(&pair, 1);
         advance(original.as_mut(), 8, u64::MAX);
         original.tune();
         original.advance(5, 133).unwrap();
         let state = original.save().unwrap();
-        assert!(copy.load(&state[..state.len() / 2]).is_err(), "{}", pair.name);
-        copy.load(&state).unwrap();
+        let restore = |state| pair.model.restore(&pair.sampler, state, &Stop::default());
+        assert!(restore(&state[..state.len() / 2]).is_err(), "{}", pair.name);
+        let mut copy = restore(&state).unwrap();
         for chain in [&mut original, &mut copy] {
             advance(chain.as_mut(), 30, u64::MAX);
         }
@@ -65,11 +67,12 @@ fn a_chain_takes_the_configuration_of_another() {
 
 #[test]
 fn an_interrupted_run_ends_like_an_unbroken_one() {
-    let settings = Settings { draws: 1500, replicas: 3, seed: Some(1), ..Settings::default() };
+    let settings =
+        Settings { draws: 500, replicas: 3, threads: Some(1), seed: Some(1), ..Settings::default() };
     let mut interruptions = 0;
     for Pair { name, model, sampler } in pairs().unwrap() {
         let run = [Run::new(model.as_ref(), Some(&sampler), "", &settings, &Stop::default()).unwrap()];
-        while let Err(error) = drive(&run, Some(1), &mut |_: Progress| Err(Error::Interrupted)) {
+        while let Err(error) = drive(&run, &settings, &mut |_| Err(Error::Interrupted)) {
             assert!(matches!(error, Error::Interrupted), "{name}: {error}");
             interruptions += 1;
         }

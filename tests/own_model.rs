@@ -4,8 +4,8 @@ use std::any::Any;
 use std::sync::Arc;
 
 use nrmc::{
-    Chain, Configuration, Cost, Counters, Dtype, Error, Layout, Measurement, Metropolis, Model, Observable,
-    Random, Result, Sampler, Settings, Source, Stop, Streams, Thermal, scan,
+    Chain, Configuration, Cost, Counters, Dtype, Error, Json, Layout, Measurement, Metropolis, Model,
+    Observable, Random, Result, Sampler, Settings, Source, Stop, Streams, Thermal, json, scan,
 };
 use rand::RngExt;
 
@@ -35,6 +35,10 @@ impl Thermal for Spring {
 }
 
 impl Model for Spring {
+    fn describe(&self) -> Json {
+        json!({"name": "Spring", "temperature": self.temperature})
+    }
+
     fn size(&self) -> usize {
         1
     }
@@ -77,6 +81,10 @@ impl Model for Spring {
         Ok(Box::new(Walk { spring: *self, state: (x, Counters::default(), streams.open("moves")) }))
     }
 
+    fn restore(&self, _: &Sampler, state: &[u8], _: &Stop) -> Result<Box<dyn Chain>> {
+        Ok(Box::new(Walk { spring: *self, state: postcard::from_bytes(state)? }))
+    }
+
     fn thermal(&self) -> Option<&dyn Thermal> {
         Some(self)
     }
@@ -110,6 +118,8 @@ impl Chain for Walk {
         Vec::new()
     }
 
+    fn clear_integrals(&mut self) {}
+
     fn observe(&self, _: &dyn Any, out: &mut [f64], _: &Stop) -> Result<()> {
         out[0] = self.state.0.powi(2) / 2.0;
         Ok(())
@@ -127,9 +137,8 @@ impl Chain for Walk {
         Ok(postcard::to_stdvec(&self.state)?)
     }
 
-    fn load(&mut self, state: &[u8]) -> Result<()> {
-        self.state = postcard::from_bytes(state)?;
-        Ok(())
+    fn reseed(&mut self, streams: &Streams) {
+        self.state.2 = streams.open("moves");
     }
 }
 
@@ -151,4 +160,21 @@ fn a_sampler_that_does_not_fit_is_refused() {
     let refusal =
         nrmc::sample(&Spring { temperature: 1.0 }, Some(&Sampler::MolecularDynamics), &Settings::default());
     assert!(refusal.unwrap_err().to_string().contains("does not fit"));
+}
+
+#[test]
+fn a_checkpoint_extends_a_run_and_knows_its_model() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |temperature, draws, checkpoint| {
+        nrmc::sample(
+            &Spring { temperature },
+            None,
+            &Settings { draws, seed: Some(1), checkpoint, ..Settings::default() },
+        )
+    };
+    let kept = || Some(folder.path().join("run"));
+    run(1.0, 100, kept()).unwrap();
+    assert_eq!(run(1.0, 40_000, kept()).unwrap().series, run(1.0, 40_000, None).unwrap().series);
+    let refusal = run(2.0, 100, kept()).unwrap_err().to_string();
+    assert!(refusal.contains("model.temperature is 1.0 there and 2.0 here"), "{refusal}");
 }

@@ -1,6 +1,10 @@
 """What several test files share."""
 
 import itertools
+import os
+import signal
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -33,6 +37,24 @@ def assert_same_draws(a, b):
     for name in a:
         np.testing.assert_array_equal(a[name], b[name], strict=True)
     np.testing.assert_array_equal(a.last, b.last)
+    np.testing.assert_array_equal(a.stats["events"], b.stats["events"])
+
+
+def interrupt(call, after):
+    """Sends this process Ctrl-C during the call. Returns the exception, and how long the answer took."""
+    timer = threading.Timer(after, os.kill, (os.getpid(), signal.SIGINT))
+    start = time.monotonic()
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt) as caught:
+            call()
+    finally:
+        timer.cancel()
+    return caught.value, time.monotonic() - start - after
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def separations(positions, box):

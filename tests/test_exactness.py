@@ -86,11 +86,12 @@ def by_rejection(name):
     return [(values.mean(), values.std() / np.sqrt(len(values))) for values in (distances, pressures)]
 
 
-@every_sampler
+# In boxes this small a tuned Metropolis step spans the box, which would hide a lopsided one.
+@pytest.mark.parametrize("sampler", [*SAMPLERS.values(), nr.Metropolis(0.8)], ids=[*SAMPLERS, "short step"])
 @pytest.mark.parametrize("name", SMALL)
 def test_small_systems_match_rejection_sampling(sampler, name):
     model = inserted(*map(np.array, SMALL[name]), np.random.default_rng(2))
-    trace = nr.sample(model, sampler, draws=10_000, interval=8, observe=["positions", "pressure"], seed=1)
+    trace = nr.sample(model, sampler, draws=10_000, interval=12, observe=["positions", "pressure"], seed=1)
     (distance, distance_error), (pressure, pressure_error) = by_rejection(name)
     found = trace.estimate(lambda t: mean_distance(t["positions"], model.box))
     assert_matches(found, distance, 2e-3, distance_error)
@@ -106,8 +107,20 @@ def test_giants_among_small_particles(sampler, dim):
     ball = np.pi / (2 * dim)
     room = side**dim - ball * (giant + small) ** dim
     exact = 1 / side**dim + n / room + ball * (2 * small) ** dim / 2 * (n / room) ** 2
-    trace = nr.sample(model, sampler, draws=500, warmup=256, interval=10, observe="pressure", seed=1)
+    interval = 60 if sampler == nr.Metropolis() else 10
+    trace = nr.sample(model, sampler, draws=500, warmup=256, interval=interval, observe="pressure", seed=1)
     assert_matches(trace.estimate("pressure"), exact, 5e-3)
+
+
+@every_sampler
+@pytest.mark.parametrize("gap", [0, 1e-12, 1e-9])
+def test_a_start_of_touching_disks_is_forgotten(sampler, gap):
+    block, fluid = np.indices((6, 6)).reshape(2, -1).T * (1 + gap), nr.HardDisks(36, 0.2)
+    known = nr.sample(fluid, draws=4000, interval=10, seed=2).estimate("pressure")
+    trace = nr.sample(
+        fluid, sampler, interval=4 * SLOWNESS.get(sampler, 1), initial=block, replicas=8, seed=1
+    )
+    assert_matches(trace.estimate("pressure"), known.mean, 2e-3, known.error)
 
 
 @pytest.mark.parametrize("sampler", [None, SAMPLERS["straight"], SAMPLERS["metropolis"]], ids=str)

@@ -94,6 +94,17 @@ def test_unwrapped_positions_are_continuous(sampler):
     assert np.abs(np.diff(trace["unwrapped_positions"], axis=1)).max() < 0.7 * model.box[0]
 
 
+@every_sampler
+def test_all_particles_move_alike(sampler):
+    trace = nr.sample(
+        nr.HardDisks(4, 0.1), sampler, draws=20_000, interval=1, observe="unwrapped_positions", seed=1
+    )
+    squares = (np.diff(trace["unwrapped_positions"], axis=1) ** 2).sum(axis=3)
+    excess = nr.estimate(squares - squares.mean(axis=2, keepdims=True))
+    assert np.all(abs(excess.mean) < 4 * excess.error)
+    assert np.all(excess.error < 0.02 * squares.mean())
+
+
 def test_pressure_scales_with_the_unit_of_length():
     model = nr.HardDisks(30, 0.5)
     positions = nr.Simulation(model, seed=1).configuration

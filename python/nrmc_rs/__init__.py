@@ -6,6 +6,7 @@
 6.9
 """
 
+from . import io, plot
 from ._core import VERSION as __version__
 from .curve import Scan
 from .estimates import Estimate, estimate, jackknife
@@ -34,8 +35,10 @@ __all__ = [
     "Trace",
     "__version__",
     "estimate",
+    "io",
     "jackknife",
     "partial_result",
+    "plot",
     "sample",
     "scan",
 ]

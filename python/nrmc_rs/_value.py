@@ -1,11 +1,13 @@
 """Pickling, equality and repr for objects that are their arguments."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 
-def _rebuild(cls: type, constructor: str | None, arguments: dict[str, Any]) -> Any:
+def rebuild(cls: type, constructor: str | None, arguments: dict[str, Any]) -> Any:
+    if constructor and not constructor.startswith("from_"):
+        raise ValueError(f"{cls.__name__}.{constructor} is not a constructor")
     return (getattr(cls, constructor) if constructor else cls)(**arguments)
 
 
@@ -21,6 +23,16 @@ class Value:
     _constructor: str | None
     _arguments: dict[str, Any]
 
+    @classmethod
+    def _named(cls, name: str) -> "type[Self]":
+        """The package's own subclass of this name."""
+        classes = [cls]
+        for one in classes:
+            if one.__name__ == name and one.__module__.startswith("nrmc_rs."):
+                return one
+            classes += one.__subclasses__()
+        raise ValueError(f"this release has no {name}: upgrade nrmc_rs to open the file")
+
     def _freeze(self, arguments: dict[str, Any], constructor: str | None = None, **attributes: Any) -> None:
         """Record the arguments. They and the further `attributes` become attributes."""
         vars(self).update(arguments | attributes, _arguments=arguments, _constructor=constructor)
@@ -34,7 +46,7 @@ class Value:
         raise AttributeError(f"{type(self).__name__} is immutable: make a new one to change {name}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (type(self), self._constructor, self._arguments)
+        return rebuild, (type(self), self._constructor, self._arguments)
 
     def __eq__(self, other: object) -> bool:
         return self._identity() == other._identity() if isinstance(other, Value) else NotImplemented

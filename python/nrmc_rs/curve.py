@@ -1,11 +1,12 @@
 """The traces of a scan."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._extras import require
 from .estimates import Estimate, stack
 from .summary import Summary
 from .trace import Quantity, Trace
@@ -52,6 +53,25 @@ class Scan(Mapping[Key, Trace], Generic[Key]):
     def summary(self) -> Summary:
         """`Trace.summary` at every point, by (key, name)."""
         return Summary({(key, name): row for key in self for name, row in self[key].summary().items()})
+
+    def to_pandas(self) -> Any:
+        """A ``pandas.DataFrame`` with a row for each key. It needs the extra ``tables``.
+
+        Each row of `Trace.summary` gives three columns: ``name``, ``name_error`` and ``name_reliable``.
+        """
+        pandas, fields = require("pandas", "tables"), {"": "mean", "_error": "error", "_reliable": "reliable"}
+        rows = [
+            {
+                f"{name}{suffix}": getattr(row, field)
+                for name, row in trace.summary().items()
+                for suffix, field in fields.items()
+            }
+            for trace in self.values()
+        ]
+        return pandas.DataFrame(rows, pandas.Index(list(self)))
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
 
     def __repr__(self) -> str:
         return f"<Scan of {len(self)} points: {', '.join(map(str, self)):.200}>"

@@ -21,6 +21,11 @@ class HardParticles(Model):
         packing_fraction: The share of the box that the particles fill.
     """
 
+    _dimensions: ClassVar = {
+        "positions": ("particle", "axis"),
+        "unwrapped_positions": ("particle", "axis"),
+        "local_psi6": ("particle",),
+    }
     dim: ClassVar[int]
     n: int
     box: Floats

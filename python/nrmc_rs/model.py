@@ -1,5 +1,8 @@
 """What all models share."""
 
+from collections.abc import Mapping
+from typing import ClassVar
+
 from . import _core
 from ._value import Value
 
@@ -8,6 +11,8 @@ class Model(Value):
     """A distribution and its observables. Models are immutable, comparable and picklable."""
 
     _core: _core.Model
+    # The names of the axes of observables that have no coordinates.
+    _dimensions: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
     @property
     def observables(self) -> tuple[str, ...]:

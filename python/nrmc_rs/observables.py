@@ -1,5 +1,6 @@
 """Asking for observables, the model's or your own."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -39,9 +40,9 @@ class Observable(Value):
         self._freeze(arguments | dict(sorted(settings.items())))
         vars(self)["settings"] = settings
 
-    def _request(self, example: Callable[[], Floats]) -> "_Request":
-        """The request for Rust. A function is tried once on `example()`, to learn its shape."""
-        function = None if self.function is None else _declare(self.name, self.function, example())
+    def _request(self, example: Callable[[], Floats], kept: bool) -> "_Request":
+        """The request for Rust. A function is tried on `example()`: once, or twice if the run is `kept`."""
+        function = None if self.function is None else _declare(self.name, self.function, example(), kept)
         return self.name, self.every, self.settings, function
 
 
@@ -65,14 +66,14 @@ def as_observables(observe: Observe) -> list[Observable]:
     return [as_observable(item) for item in observe]
 
 
-def _declare(name: str, function: Callback, example: Floats) -> "_Function":
+def _declare(name: str, function: Callback, example: Floats, kept: bool) -> "_Function":
     def call(configuration: Floats) -> np.ndarray[Any, Any]:
         result = function(configuration)
         if (value := np.asarray(result)).dtype.kind not in "biufc":
             raise TypeError(f"the observable '{name}' must return numbers, got {result!r:.80}")
         return value
 
-    first = call(example)
+    first = np.array(call(example.copy()))
     is_complex = first.dtype.kind == "c"
 
     def flat(configuration: Floats) -> Floats:
@@ -84,4 +85,14 @@ def _declare(name: str, function: Callback, example: Floats) -> "_Function":
             )
         return value.astype(complex if is_complex else float).ravel().view(np.float64)
 
-    return flat, first.shape, is_complex
+    return flat, first.shape, is_complex, _results(example, first, flat(example.copy())) if kept else {}
+
+
+def _results(example: Floats, first: np.ndarray[Any, Any], again: Floats) -> dict[str, float]:
+    """What a checkpoint knows a function by. Its code would not do: that hides what it closes over."""
+    if not np.array_equal(first.ravel(), again.view(complex) if first.dtype.kind == "c" else again):
+        return {}
+    # Sums without cancellation, so that rounding changes only their last digits.
+    weighted = np.where(np.isfinite(again), again, 0) * np.linspace(1, 2, len(again))
+    name = hashlib.sha256(example.tobytes()).hexdigest()[:8]
+    return {f"{name}+": weighted[weighted > 0].sum(), f"{name}-": weighted[weighted < 0].sum()}

@@ -1,23 +1,22 @@
 """`sample` and `scan`."""
 
-import functools
 import numbers
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, TypeVar, overload
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NoReturn, overload
 
-import numpy as np
-
-from . import _core
-from ._arrays import Floats
+from ._archive import PathLike, as_path
+from ._call import Call, Outcome, Point
+from ._executor import run_on
 from ._progress import Progress
 from .curve import Key, Scan
-from .model import Model, model_core
+from .model import Model
 from .observables import Observe, as_observables
-from .samplers import Sampler, sampler_core, sampler_named
-from .simulation import Initial, Simulation, configurations
+from .samplers import Sampler
+from .simulation import Initial, configurations
 from .trace import Trace
 
-Result = TypeVar("Result", Trace, Scan[Any])
+# Failed points that an error names.
+_MOST_NOTES = 10
 
 _partial: Trace | Scan[Any] | None = None
 
@@ -40,6 +39,8 @@ def sample(
     initial: "Initial | None" = None,
     threads: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float | None = None,
 ) -> Trace:
     """Sample a model with independent replicas, in parallel.
 
@@ -56,19 +57,29 @@ def sample(
         initial: A configuration, a `Trace` or a `Simulation`, or one per replica.
         threads: ``None`` is as many as CPU affinity and control groups allow. No result depends on it.
         progress: ``None`` shows a bar on long runs in a terminal or notebook.
+        checkpoint: A folder to save the run in. The same call resumes from it, and more `draws` extend it.
+        checkpoint_every: Seconds between saves. ``None`` is from 1 to 300, growing with the run.
 
     Raises:
         KeyboardInterrupt: On Ctrl-C. The draws so far are in the exception's ``trace``, and in
             `partial_result`. The same holds for an error in the middle of a run.
     """
-    options = {
-        "draws": draws,
-        "interval": interval,
-        "warmup": warmup,
-        "replicas": replicas,
-        "threads": threads,
-    }
-    return _run([("", model, initial)], sampler, options, observe, seed, progress, lambda traces: traces[0])
+    traces, _, error = _run(
+        [("", model, initial)],
+        sampler,
+        observe,
+        progress,
+        None,
+        checkpoint,
+        draws=draws,
+        interval=interval,
+        warmup=warmup,
+        replicas=replicas,
+        seed=seed,
+        threads=threads,
+        checkpoint_every=checkpoint_every,
+    )
+    return traces[0] if error is None else _fail(error, traces[0])
 
 
 @overload
@@ -88,6 +99,9 @@ def scan(  # type: ignore[misc]
     initial: "Initial | Mapping[Any, Initial] | None" = None,
     threads: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float | None = None,
+    executor: Any = None,
 ) -> Scan[Any]:
     """Sample several models on one pool of threads. The keywords are those of `sample`.
 
@@ -95,6 +109,12 @@ def scan(  # type: ignore[misc]
         models: Models by key, or a sequence of them, whose keys are 0, 1, 2, ... A point's draws depend on
             its key and the seed, and not on the other points.
         initial: As for `sample`, or a mapping from keys to that, such as an earlier scan.
+        executor: A `concurrent.futures` executor or a Dask client. Each point is then a task, on `threads`
+            threads or else one, and gives the same bits as here.
+
+    Raises:
+        Exception: The error of the first point that failed, once the others have finished. They are in the
+            exception's ``trace``, and in `partial_result`.
     """
     if not isinstance(models, Iterable):
         raise TypeError(f"models must be a mapping or a sequence of models, got {models!r:.80}")
@@ -106,16 +126,30 @@ def scan(  # type: ignore[misc]
     if missing := [key for key in keyed if key not in starts]:
         raise ValueError(f"initial has no entry for the keys {missing}")
     points = [(_stream_name(key), model, starts[key]) for key, model in keyed.items()]
-    options = {
-        "draws": draws,
-        "interval": interval,
-        "warmup": warmup,
-        "replicas": replicas,
-        "threads": threads,
-    }
-    return _run(
-        points, sampler, options, observe, seed, progress, lambda t: Scan(dict(zip(keyed, t, strict=True)))
+    traces, failures, error = _run(
+        points,
+        sampler,
+        observe,
+        progress,
+        executor,
+        checkpoint,
+        draws=draws,
+        interval=interval,
+        warmup=warmup,
+        replicas=replicas,
+        seed=seed,
+        threads=threads,
+        checkpoint_every=checkpoint_every,
     )
+    keys = list(keyed)
+    result = Scan({keys[k]: traces[k] for k in sorted(traces)})
+    if error is None:
+        return result
+    for k in sorted(failures)[:_MOST_NOTES]:
+        error.add_note(f"The point {keys[k]!r} failed: {failures[k]}")
+    if len(failures) > _MOST_NOTES:
+        error.add_note(f"So did {len(failures) - _MOST_NOTES} more.")
+    _fail(error, result)
 
 
 def _stream_name(key: Hashable) -> str:
@@ -138,58 +172,30 @@ def _stream_name(key: Hashable) -> str:
 def _run(
     points: "list[tuple[str, Model, Initial | None]]",
     sampler: Sampler | None,
-    options: dict[str, int | None],
     observe: Observe | None,
-    seed: int | None,
     progress: bool | None,
-    collect: Callable[[list[Trace]], Result],
-) -> Result:
-    global _partial
-    observables = None if observe is None else as_observables(observe)
-    jobs = []
-    for key, model, initial in points:
-        core = model_core(model)
-        example = functools.cache(functools.partial(_example, model, sampler))
-        requests = None if observables is None else [one._request(example) for one in observables]
-        jobs.append((key, core, requests, [] if initial is None else configurations(initial)))
-    options = options | {"seed": _core.resolve_seed(seed)}
+    executor: Any,
+    checkpoint: PathLike | None,
+    **options: float | None,
+) -> Outcome:
+    call = Call(
+        [Point(name, model, [] if start is None else configurations(start)) for name, model, start in points],
+        sampler,
+        None if observe is None else as_observables(observe),
+        {**options, "checkpoint": None if checkpoint is None else as_path(checkpoint), "worker_of": None},
+    )
     bar, finished = Progress(progress), False
     try:
         bar.report(0, 0.0, True)
-        results, failure = _core.run(jobs, sampler_core(sampler), options, bar.report)
-        finished = failure is None
+        outcome = call.run(bar.report) if executor is None else run_on(executor, call, bar.report)
+        finished = outcome.error is None
     finally:
         bar.close(finished)
-    result = collect([_trace(model, **fields) for (_, model, _), fields in zip(points, results, strict=True)])
-    if failure is None:
-        return result
-    _partial = failure.trace = result  # type: ignore[attr-defined]
-    failure.add_note("The draws so far are in nrmc_rs.partial_result(), and in this exception's .trace.")
-    raise failure
+    return outcome
 
 
-def _example(model: Model, sampler: Sampler | None) -> Floats:
-    return Simulation(model, sampler, seed=0).configuration
-
-
-def _trace(
-    model: Model, series: list[Any], stats: list[dict[str, float]], sampler: Any, **rest: Any
-) -> Trace:
-    coords: dict[str, Any] = {}
-    axes = {}
-    # In a fixed order, so that which observable keeps a shared name does not depend on `observe`.
-    for name, _, _, axis in sorted(series, key=lambda one: one[0], reverse=True):
-        if axis is not None:
-            label, values = axis
-            axes[name] = label if np.array_equal(coords.get(label, values), values) else f"{label}_{name}"
-            coords[axes[name]] = values
-    return Trace(
-        {name: values for name, _, values, _ in series},
-        coords=coords,
-        axes=axes,
-        every={name: every for name, every, _, _ in series},
-        stats={name: np.array([replica[name] for replica in stats]) for one in stats[:1] for name in one},
-        model=model,
-        sampler=sampler_named(*sampler),
-        **rest,
-    )
+def _fail(error: BaseException, result: Trace | Scan[Any]) -> NoReturn:
+    global _partial
+    _partial = error.trace = result  # type: ignore[attr-defined]
+    error.add_note("The draws so far are in nrmc_rs.partial_result(), and in this exception's .trace.")
+    raise error

@@ -53,7 +53,10 @@ class Metropolis(Sampler):
 
 
 class MolecularDynamics(Sampler):
-    """Event-driven molecular dynamics, with unit masses, kT = 1 and no total momentum."""
+    """Event-driven molecular dynamics, with unit masses, kT = 1 and no total momentum.
+
+    The centre of mass stays where it is, so only relative positions are sampled.
+    """
 
     def __init__(self) -> None:
         self._adopt(_core.molecular_dynamics())
@@ -67,4 +70,4 @@ def sampler_core(sampler: Sampler | None) -> _core.Sampler | None:
 
 def sampler_named(name: str, arguments: dict[str, Any]) -> Sampler:
     """The sampler that Rust describes."""
-    return next(cls for cls in Sampler.__subclasses__() if cls.__name__ == name)(**arguments)
+    return Sampler._named(name)(**arguments)

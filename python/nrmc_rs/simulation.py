@@ -1,12 +1,14 @@
 """One chain, run by hand, and the places where a chain can start."""
 
+import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
+from ._archive import PathLike, as_path, pack, unpack
 from ._arrays import Floats, floats
 from .model import Model, model_core
 from .observables import Observed, as_observable
@@ -15,6 +17,8 @@ from .trace import Trace
 
 if TYPE_CHECKING:
     from ._core import _Given
+
+_MODEL = "nrmc model"
 
 Start: TypeAlias = "ArrayLike | Trace | Simulation"
 Initial: TypeAlias = "Start | Sequence[Start]"
@@ -44,8 +48,11 @@ class Simulation:
         initial: "Start | None" = None,
     ) -> None:
         given = None if initial is None else configurations(initial)[0]
-        self._core = _core.Simulation(model_core(model), sampler_core(sampler), seed, given)
-        self.seed, resolved = self._core.origin()
+        self._adopt(_core.Simulation(model_core(model), sampler_core(sampler), seed, given), model)
+
+    def _adopt(self, core: _core.Simulation, model: Model) -> None:
+        self._core = core
+        self.seed, resolved = core.origin()
         self.model, self.sampler = model, sampler_named(*resolved)
         self.coords: dict[str, Floats] = {}
 
@@ -83,6 +90,43 @@ class Simulation:
     def stats(self) -> dict[str, float]:
         """``sweeps``, ``events`` and ``proposals`` so far, and the settings that `warm_up` tunes."""
         return self._core.stats()
+
+    def reseed(self, seed: int | None = None) -> None:
+        """Go on with other random numbers and fresh lifting variables, so that copies part ways."""
+        self._core.reseed(seed)
+        self.seed = self._core.origin()[0]
+
+    def save(self, path: PathLike) -> None:
+        """Save the model and the whole state in one file. If that fails, an earlier file stays as it was."""
+        note = io.BytesIO()
+        pack(note, _MODEL, {"model": self.model})
+        self._core.save(as_path(path), note.getvalue())
+
+    @classmethod
+    def load(cls, path: PathLike, model: Model | None = None, *, seed: int | None = None) -> Self:
+        """The simulation that was saved. It goes on with the very bits that the original would have.
+
+        Args:
+            path: The file.
+            model: Its model, if you have it at hand or the file was saved from Rust. Another one is refused.
+            seed: If given, the copy is reseeded with it.
+        """
+        saved = _core.SavedSimulation.read(path := as_path(path))
+        if model is None:
+            if not (note := saved.note()).startswith(b"PK"):
+                raise ValueError(f"{path} does not hold its model: pass that as model=")
+            model = unpack(io.BytesIO(note), _MODEL, path)["model"]
+        simulation = cls.__new__(cls)
+        simulation._adopt(saved.restore(model_core(model)), model)
+        if seed is not None:
+            simulation.reseed(seed)
+        return simulation
+
+    def __getstate__(self) -> tuple[bytes, Model]:
+        return self._core.to_bytes(), self.model
+
+    def __setstate__(self, state: tuple[bytes, Model]) -> None:
+        self._adopt(_core.SavedSimulation.from_bytes(state[0]).restore(model_core(state[1])), state[1])
 
     def __repr__(self) -> str:
         return f"<Simulation of {self.model} by {self.sampler}, seed {self.seed}>"

@@ -1,7 +1,10 @@
 """Estimates as a table."""
 
+import html
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
 
+from ._extras import require
 from .estimates import Estimate, rounded
 
 _WARNING = "UNRELIABLE: the run is too short for its own tau, or its replicas disagree. Take more draws."
@@ -30,6 +33,21 @@ class Summary(Mapping[Hashable, Estimate]):
             numbers = [*rounded(row.mean, row.error), f"{row.tau:.1f}", f"{row.ess:.0f}", f"{row.r_hat:.3f}"]
             cells.append([label, *numbers, "" if row.reliable else "UNRELIABLE"])
         return cells
+
+    def to_pandas(self) -> Any:
+        """A ``pandas.DataFrame`` with the fields of `Estimate` as columns. It needs the extra ``tables``."""
+        pandas = require("pandas", "tables")
+        return pandas.DataFrame(map(vars, self.values()), pandas.Index(list(self)))
+
+    def _repr_html_(self) -> str:
+        def row(cells: list[str], tag: str) -> str:
+            return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        head, *body = self._cells()
+        table = (
+            f"<thead>{row(head, 'th')}</thead><tbody>{''.join(row(cells, 'td') for cells in body)}</tbody>"
+        )
+        return f"<table>{table}</table>" + "".join(f"<p>{html.escape(note)}</p>" for note in self._notes)
 
     def __repr__(self) -> str:
         cells = self._cells()

@@ -1,18 +1,25 @@
 """The draws of one model."""
 
 import difflib
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+import html
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self, TypeAlias
 
 from numpy.typing import ArrayLike, NDArray
 
+from . import _core, _labelled
+from ._archive import PathLike, as_path, pack, unpack
 from ._arrays import Floats
+from ._joining import joined
 from .estimates import Estimate, as_draws, estimate, jackknife
 from .model import Model
 from .samplers import Sampler
 from .summary import Summary
 
-Quantity: TypeAlias = "str | Callable[[Trace], ArrayLike]"
+_FORMAT = "nrmc trace"
+
+Quantity: TypeAlias = str | Callable[["Trace"], ArrayLike]
 
 
 class Trace(Mapping[str, NDArray[Any]]):
@@ -121,6 +128,53 @@ class Trace(Mapping[str, NDArray[Any]]):
                 rows[name] = estimate(array)
         others = [name for name, array in self.items() if array.ndim > 2]
         return Summary(rows, [f"Arrays, for estimate(name): {', '.join(others)}"] if others else [])
+
+    def _arguments(self) -> dict[str, Any]:
+        """What builds this trace again."""
+        names = ("coords", "axes", "every", "stats", "last", "model", "sampler", "seed", "warmup", "interval")
+        return {"draws": self._arrays} | {name: getattr(self, name) for name in names}
+
+    def save(self, path: PathLike) -> None:
+        """Save everything in one .npz file. If that fails, an earlier file stays as it was."""
+
+        def write(temporary: Path) -> None:
+            with temporary.open("wb") as file:
+                pack(file, _FORMAT, self._arguments())
+
+        _core.replace_file(as_path(path), write)
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """The trace that was saved. A damaged file, or one from a newer version, raises `ValueError`."""
+        with (path := as_path(path)).open("rb") as file:
+            return cls(**unpack(file, _FORMAT, path))
+
+    @classmethod
+    def concat(cls, traces: "Iterable[Trace]", along: Literal["draws", "replicas"] = "draws") -> Self:
+        """Traces of one model and the same observables, as one.
+
+        Args:
+            traces: In order.
+            along: ``"draws"`` for runs that continue one another, and ``"replicas"`` for independent ones.
+        """
+        parts = list(traces)
+        if not all(isinstance(part, Trace) for part in parts):
+            raise TypeError(f"concat takes a list of traces, got {traces!r:.80}")
+        return cls(**joined(parts, along))
+
+    def to_xarray(self) -> Any:
+        """An ``xarray.Dataset`` with the dimensions ``chain`` and ``draw``. It needs the extra ``tables``."""
+        return _labelled.to_xarray(self)
+
+    def to_arviz(self) -> Any:
+        """The draws as ArviZ's ``posterior``, with complex ones in two parts. It needs the extra ``bayes``.
+
+        ArviZ's errors assume a reversible chain, and can be far too small here. Use `estimate` for those.
+        """
+        return _labelled.to_arviz(self)
+
+    def _repr_html_(self) -> str:
+        return f"<p>{html.escape(repr(self)[1:-1])}</p>{self.summary()._repr_html_()}"
 
     def __repr__(self) -> str:
         origin = "" if self.model is None else f" of {self.model} by {self.sampler}, seed {self.seed}"

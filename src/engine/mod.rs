@@ -8,4 +8,5 @@ mod stream;
 
 pub(crate) use queue::EventQueue;
 pub use stop::Stop;
+pub(crate) use stream::fresh_seed;
 pub use stream::{Random, Streams};

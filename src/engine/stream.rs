@@ -1,10 +1,18 @@
 //! Random streams, named rather than counted.
 
-use rand::SeedableRng;
+use rand::{SeedableRng, TryRng};
 use sha2::{Digest, Sha256};
+
+use crate::{Error, Result};
 
 /// The generator behind every sampler.
 pub type Random = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// 63 bits from the operating system. Not from the thread's generator: the children of a fork would all repeat it.
+pub fn fresh_seed() -> Result<u64> {
+    let bits = rand::rngs::SysRng.try_next_u64();
+    bits.map(|bits| bits >> 1).map_err(|error| Error::Internal(format!("no entropy for a seed: {error}")))
+}
 
 /// The random streams of one replica.
 ///

@@ -1,19 +1,19 @@
 //! The [`Chain`] of hard particles: a packing, and one of the ways to move it.
 
 use std::any::Any;
-use std::borrow::Cow;
 
 use fearless_simd::Simd;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::packing::Packing;
+use super::shape::Shape;
 use super::start::points_of;
 use crate::engine::machine::vectorized;
 use crate::error::ensure;
 use crate::space::observe::Geometric;
 use crate::space::{Point, Vector};
-use crate::{Chain, Configuration, Counters, Error, Random, Result, Stop};
+use crate::{Chain, Configuration, Counters, Error, Random, Result, Stop, Streams};
 
 /// A sampler's own state and its move rule.
 pub trait Motion<const D: usize>: Clone + Send + Serialize + DeserializeOwned {
@@ -45,11 +45,12 @@ pub trait Motion<const D: usize>: Clone + Send + Serialize + DeserializeOwned {
     }
 }
 
-/// The factor that brings a sweep's duration to one event per particle. The added events damp the noise of
-/// small systems, and allow for a sweep with none. Growth is limited: where events come in bursts, a few quiet
-/// sweeps would otherwise make the next one endless.
-pub fn sweep_correction(n: usize, work: Counters, sweeps: u64) -> f64 {
-    ((n as f64 * sweeps as f64 + 2.0) / (work.events as f64 + 2.0)).min(3.0)
+/// The duration of a sweep that gives one event per particle, where `sweeps` of the duration `old` gave `work`.
+///
+/// The added events damp the noise of small systems, and allow for a sweep with none. Growth beyond the model's
+/// `guess` is limited: where events come in bursts, a few quiet sweeps would otherwise make the next one endless.
+pub fn retimed((old, guess): (f64, f64), n: usize, work: Counters, sweeps: u64) -> f64 {
+    (old * (n as f64 * sweeps as f64 + 2.0) / (work.events as f64 + 2.0)).min(guess.max(3.0 * old))
 }
 
 /// Notices when events go on but time stands still, as in a ring of touching particles.
@@ -68,9 +69,8 @@ impl Watchdog {
         }
         if self.path / (self.events as f64) < 1e-11 * packing.shape.smallest_radius {
             return Err(Error::Stuck(
-                "the particles are jammed: touching particles span the box, so collisions go on while nothing \
-                 moves. Enlarge the box a little"
-                    .to_owned(),
+                "the particles are jammed: so many touch that collisions go on while nothing moves. Leave a little \
+                 room between them".to_owned(),
             ));
         }
         *self = Self::default();
@@ -83,7 +83,7 @@ struct State<M> {
     motion: M,
     random: Random,
     counters: Counters,
-    /// The sum of the pressures of all ended sweeps.
+    /// The sum of the pressures of the sweeps that ended since it was cleared.
     pressure_integral: f64,
     /// The counters at the last tuning, and the sweeps since.
     tuning: (Counters, u64),
@@ -102,6 +102,18 @@ impl<const D: usize, M: Motion<D>> HardChain<D, M> {
             packing,
             state: State { motion, random, counters, pressure_integral: 0.0, tuning: (counters, 0) },
         }
+    }
+
+    pub fn restore(shape: &Shape<D>, bytes: &[u8]) -> Result<Self> {
+        let (format, rest): (&str, _) = postcard::take_from_bytes(bytes)?;
+        ensure!(format == M::FORMAT, "the saved state is of format '{format}', not '{}'", M::FORMAT);
+        let (points, rest) = rest.split_at(rest.len().min(shape.n * size_of::<Point<D>>()));
+        let (wraps, state): (Vec<i64>, _) = postcard::from_bytes(rest)?;
+        ensure!(wraps.len() == shape.n * D, "the saved state is not of {} particles", shape.n);
+        let points = points.chunks_exact(size_of::<Point<D>>()).map(bytemuck::pod_read_unaligned);
+        let mut packing = Packing::new(shape, points.collect());
+        packing.wraps = wraps;
+        Ok(Self { packing, state })
     }
 }
 
@@ -144,6 +156,10 @@ impl<const D: usize, M: Motion<D>> Chain for HardChain<D, M> {
         vec![self.state.pressure_integral]
     }
 
+    fn clear_integrals(&mut self) {
+        self.state.pressure_integral = 0.0;
+    }
+
     fn observe(&self, probe: &dyn Any, out: &mut [f64], stop: &Stop) -> Result<()> {
         let foreign = || Error::Invalid("the observable belongs to another model".to_owned());
         let probe = probe.downcast_ref::<Geometric<D>>().ok_or_else(foreign)?;
@@ -162,19 +178,15 @@ impl<const D: usize, M: Motion<D>> Chain for HardChain<D, M> {
         self.state.motion.restart(&self.packing, &mut self.state.random);
     }
 
-    fn save(&self) -> Result<Vec<u8>> {
-        let points = Cow::Borrowed(self.packing.grid.points());
-        Ok(postcard::to_stdvec(&(M::FORMAT, points, &self.packing.wraps, &self.state))?)
+    fn reseed(&mut self, streams: &Streams) {
+        self.state.random = streams.open("moves");
+        self.state.motion.restart(&self.packing, &mut self.state.random);
     }
 
-    fn load(&mut self, bytes: &[u8]) -> Result<()> {
-        let (format, rest): (&str, _) = postcard::take_from_bytes(bytes)?;
-        ensure!(format == M::FORMAT, "the saved state is of format '{format}', not '{}'", M::FORMAT);
-        let (points, wraps, state): (Vec<Point<D>>, Vec<i64>, _) = postcard::from_bytes(rest)?;
-        let n = self.packing.shape.n;
-        ensure!(points.len() == n && wraps.len() == n * D, "the saved state is not of {n} particles");
-        self.packing = Packing::new(&self.packing.shape, points);
-        (self.packing.wraps, self.state) = (wraps, state);
-        Ok(())
+    fn save(&self) -> Result<Vec<u8>> {
+        let points: &[u8] = bytemuck::cast_slice(self.packing.grid.points());
+        let mut bytes = postcard::to_io(&M::FORMAT, Vec::with_capacity(3 * points.len()))?;
+        bytes.extend_from_slice(points);
+        Ok(postcard::to_io(&(&self.packing.wraps, &self.state), bytes)?)
     }
 }

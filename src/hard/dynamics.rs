@@ -6,7 +6,7 @@
 use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::chain::{Motion, Watchdog, sweep_correction};
+use super::chain::{Motion, Watchdog, retimed};
 use super::packing::Packing;
 use crate::engine::machine::{collect_large, prefetch};
 use crate::engine::{EventQueue, lifting};
@@ -195,7 +195,8 @@ impl<const D: usize> Motion<D> for Dynamics<D> {
     }
 
     fn tune(&mut self, packing: &Packing<D>, work: Counters, sweeps: u64) {
-        self.sweep_time *= sweep_correction(packing.shape.n, work, sweeps);
+        let guess = packing.shape.free_path_guess();
+        self.sweep_time = retimed((self.sweep_time, guess), packing.shape.n, work, sweeps);
     }
 
     fn tuned(&self) -> Vec<(&'static str, f64)> {

@@ -8,7 +8,7 @@ use fearless_simd::Simd;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use super::chain::{Motion, Watchdog, sweep_correction};
+use super::chain::{Motion, Watchdog, retimed};
 use super::packing::Packing;
 use crate::engine::lifting;
 use crate::engine::machine::collect_large;
@@ -20,6 +20,9 @@ pub const STRAIGHT: u8 = 0;
 pub const NEWTONIAN: u8 = 1;
 pub const REFLECTIVE: u8 = 2;
 pub const FORWARD: u8 = 3;
+
+/// A chain is trapped if this many flights in a row are this much shorter than the usual one, on average.
+const TRAP: (u64, f64) = (1 << 16, 1e-7);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Chains<const D: usize, const RULE: u8> {
@@ -36,6 +39,8 @@ pub struct Chains<const D: usize, const RULE: u8> {
     /// What remains of the chain and of the sweep when `flying.left` is used up.
     rest_of_chain: f64,
     rest_of_sweep: f64,
+    /// The flights until the next look for a trap, and `flying.left` at the latest.
+    lookout: (u64, f64),
     watchdog: Watchdog,
 }
 
@@ -66,6 +71,7 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
             flying,
             rest_of_chain: 0.0,
             rest_of_sweep: 0.0,
+            lookout: (0, 0.0),
             watchdog,
         };
         chains.set_sweep_time(packing, sweep_time);
@@ -147,6 +153,17 @@ impl<const D: usize, const RULE: u8> Chains<D, RULE> {
         work
     }
 
+    /// Ends a chain that goes round and round among touching particles, as it can from a start that has such.
+    /// In equilibrium, a ring that tight carries a share of the pressure below `TRAP.1`.
+    #[cold]
+    fn leave_trap(&mut self, n: usize) {
+        if self.lookout.1 - self.flying.left < TRAP.0 as f64 * TRAP.1 * self.sweep_time / n as f64 {
+            self.rest_of_sweep += std::mem::take(&mut self.flying.left);
+            self.rest_of_chain = 0.0;
+        }
+        self.lookout = (TRAP.0, self.flying.left);
+    }
+
     /// Starts a chain from a random particle.
     fn resample(&mut self, n: usize, random: &mut Random) {
         let flying = &mut self.flying;
@@ -199,9 +216,10 @@ impl<const D: usize, const RULE: u8> Motion<D> for Chains<D, RULE> {
                 self.flying.left = self.rest_of_chain.min(self.rest_of_sweep);
                 self.rest_of_chain -= self.flying.left;
                 self.rest_of_sweep -= self.flying.left;
+                self.lookout = (TRAP.0, self.flying.left);
             }
             let left = self.flying.left;
-            let budget = pause - counters.proposals;
+            let budget = (pause - counters.proposals).min(self.lookout.0);
             // Each axis has a loop of its own, in which the other axes cost nothing.
             let work = match (RULE == STRAIGHT && !self.reversible).then_some(self.axis) {
                 Some(0) => self.fly::<S, PLAIN>(simd, packing, random, Some(0), budget),
@@ -212,6 +230,10 @@ impl<const D: usize, const RULE: u8> Motion<D> for Chains<D, RULE> {
             counters.events += work.events;
             counters.proposals += work.proposals;
             self.watchdog.check(packing, work.events, left - self.flying.left)?;
+            self.lookout.0 -= work.proposals;
+            if self.lookout.0 == 0 {
+                self.leave_trap(packing.shape.n);
+            }
             if self.flying.left <= 0.0 && self.rest_of_chain <= 0.0 {
                 self.resample(packing.shape.n, random);
             }
@@ -224,8 +246,8 @@ impl<const D: usize, const RULE: u8> Motion<D> for Chains<D, RULE> {
     }
 
     fn tune(&mut self, packing: &Packing<D>, work: Counters, sweeps: u64) {
-        let tuned = self.sweep_time * sweep_correction(packing.shape.n, work, sweeps);
-        self.set_sweep_time(packing, tuned);
+        let (n, path) = (packing.shape.n, packing.shape.free_path_guess());
+        self.set_sweep_time(packing, retimed((self.sweep_time, path * n as f64), n, work, sweeps));
     }
 
     fn tuned(&self) -> Vec<(&'static str, f64)> {

@@ -37,7 +37,8 @@ impl<const D: usize> Trials<D> {
         Self {
             step: step.unwrap_or((2.0 * free_path).min(longest / 2.0)),
             step_is_fixed: step.is_some(),
-            probe_range: (3.0 * free_path).min(4.0 * packing.shape.space.spacing(packing.shape.n)),
+            probe_range: (3.0 * packing.shape.free_path_guess())
+                .min(4.0 * packing.shape.space.spacing(packing.shape.n)),
             next_trial: 0,
             next_probe: 0,
             contacts: 0.0,
@@ -69,7 +70,8 @@ impl<const D: usize> Trials<D> {
             length += gap;
             separations += separation;
         }
-        0.5 * separations / length.min(self.probe_range)
+        // Only a start has a particle that touches on both sides.
+        if length > 1e-12 * self.probe_range { 0.5 * separations / length.min(self.probe_range) } else { 0.0 }
     }
 }
 
@@ -123,8 +125,9 @@ impl<const D: usize> Motion<D> for Trials<D> {
         if !self.step_is_fixed {
             // Acceptance falls about exponentially with the step.
             let acceptance = (work.events as f64 + 1.0) / (work.proposals as f64 + 2.0);
-            let factor = (Self::ACCEPTANCE.ln() / acceptance.ln()).clamp(0.25, 4.0);
-            self.step = (self.step * factor).min(packing.shape.space.sides().max() / 2.0);
+            let factor = (Self::ACCEPTANCE.ln() / acceptance.ln()).max(0.25);
+            let limit = (4.0 * self.step).max(packing.shape.free_path_guess());
+            self.step = (self.step * factor).min(limit).min(packing.shape.space.sides().max() / 2.0);
         }
     }
 

@@ -11,11 +11,11 @@ use super::shape::{Aspect, Shape};
 use super::start::{Origin, Start, admit, configuration_of, points_of};
 use crate::engine::machine::vectorized;
 use crate::error::ensure;
-use crate::space::Vector;
 use crate::space::observe::Geometric;
+use crate::space::{Point, Vector};
 use crate::{
-    Chain, Configuration, Cost, Dtype, EventChain, Layout, Measurement, Metropolis, Model, Observable,
-    Random, Result, Sampler, Source, Stop, Streams, Variant,
+    Chain, Configuration, Cost, Dtype, EventChain, Json, Layout, Measurement, Metropolis, Model, Observable,
+    Result, Sampler, Source, Stop, Streams, Variant, fingerprint, json,
 };
 
 /// Hard particles in a periodic box: every configuration without an overlap is equally likely.
@@ -36,6 +36,7 @@ use crate::{
 pub struct HardParticles<const D: usize> {
     shape: Shape<D>,
     origin: Origin<D>,
+    description: Json,
 }
 
 /// Hard particles in two dimensions.
@@ -44,6 +45,8 @@ pub type HardDisks = HardParticles<2>;
 pub type HardSpheres = HardParticles<3>;
 
 impl<const D: usize> HardParticles<D> {
+    const NAME: &str = if D == 2 { "HardDisks" } else { "HardSpheres" };
+
     /// `n` particles of diameter 1 that fill the share `packing_fraction` of a square or a cube.
     ///
     /// # Errors
@@ -64,7 +67,15 @@ impl<const D: usize> HardParticles<D> {
         start: Option<Start>,
     ) -> Result<Self> {
         let shape = Shape::uniform(n, packing_fraction, aspect)?;
-        Ok(Self { origin: Origin::generated(&shape, start)?, shape })
+        let aspect = match aspect {
+            Aspect::Equal => Json::Null,
+            Aspect::Ratios(ratios) => json!(ratios),
+            Aspect::Lattice => json!("lattice"),
+        };
+        let description = json!({
+            "name": Self::NAME, "n": n, "packing_fraction": packing_fraction, "aspect": aspect, "start": start,
+        });
+        Ok(Self { origin: Origin::generated(&shape, start)?, shape, description })
     }
 
     /// Particles that start at `positions`, which are wrapped into the box of the given `sides`. `diameters`
@@ -76,7 +87,14 @@ impl<const D: usize> HardParticles<D> {
         let shape = Shape::new(positions.len(), sides, diameters)?;
         let given =
             Configuration { values: positions.as_flattened().to_vec(), shape: vec![shape.n, D], sides: None };
-        Ok(Self { origin: Origin::Given(admit(&shape, &given, &Stop::default())?), shape })
+        let description = json!({
+            "name": format!("{}.from_positions", Self::NAME),
+            "n": shape.n,
+            "box": sides,
+            "diameters": if shape.smallest_radius < shape.largest_radius { json!(fingerprint(diameters)) } else { json!(diameters[0]) },
+            "positions": fingerprint(&given.values),
+        });
+        Ok(Self { origin: Origin::Given(admit(&shape, &given, &Stop::default())?), shape, description })
     }
 
     /// The side lengths of the box.
@@ -104,6 +122,10 @@ fn free_path<const D: usize>(packing: &mut Packing<D>) -> f64 {
 }
 
 impl<const D: usize> Model for HardParticles<D> {
+    fn describe(&self) -> Json {
+        self.description.clone()
+    }
+
     fn size(&self) -> usize {
         self.shape.n
     }
@@ -172,36 +194,60 @@ impl<const D: usize> Model for HardParticles<D> {
         streams: &Streams,
         stop: &Stop,
     ) -> Result<Box<dyn Chain>> {
-        fn boxed<const D: usize, M: Motion<D> + 'static>(
-            motion: M,
-            packing: Packing<D>,
-            random: Random,
-        ) -> Box<dyn Chain> {
-            Box::new(HardChain::new(packing, motion, random))
-        }
         let points = match initial {
             Some(configuration) => points_of(&self.shape, &configuration.values),
             None => self.origin.points(&self.shape, streams, stop)?,
         };
-        let (mut packing, random) = (Packing::new(&self.shape, points), streams.open("moves"));
-        let path = free_path(&mut packing);
-        Ok(match self.resolve(Some(sampler))? {
+        self.assemble(sampler, Beginning::Fresh(points, streams))
+    }
+
+    fn restore(&self, sampler: &Sampler, state: &[u8], _: &Stop) -> Result<Box<dyn Chain>> {
+        self.assemble(sampler, Beginning::Saved(state))
+    }
+}
+
+/// What a chain is built from.
+enum Beginning<'a, const D: usize> {
+    Fresh(Vec<Point<D>>, &'a Streams),
+    Saved(&'a [u8]),
+}
+
+impl<const D: usize> HardParticles<D> {
+    fn assemble(&self, sampler: &Sampler, from: Beginning<D>) -> Result<Box<dyn Chain>> {
+        match self.resolve(Some(sampler))? {
             Sampler::EventChain(chain) => match chain.variant {
                 Some(Variant::Straight) => {
-                    boxed(Chains::<D, STRAIGHT>::new(&packing, path, chain), packing, random)
+                    self.boxed(from, |packing, path| Chains::<D, STRAIGHT>::new(packing, path, chain))
                 }
                 Some(Variant::Reflective) => {
-                    boxed(Chains::<D, REFLECTIVE>::new(&packing, path, chain), packing, random)
+                    self.boxed(from, |packing, path| Chains::<D, REFLECTIVE>::new(packing, path, chain))
                 }
                 Some(Variant::Forward) => {
-                    boxed(Chains::<D, FORWARD>::new(&packing, path, chain), packing, random)
+                    self.boxed(from, |packing, path| Chains::<D, FORWARD>::new(packing, path, chain))
                 }
-                _ => boxed(Chains::<D, NEWTONIAN>::new(&packing, path, chain), packing, random),
+                _ => self.boxed(from, |packing, path| Chains::<D, NEWTONIAN>::new(packing, path, chain)),
             },
             Sampler::Metropolis(Metropolis { step }) => {
-                boxed(Trials::new(&packing, path, step), packing, random)
+                self.boxed(from, |packing, path| Trials::new(packing, path, step))
             }
-            Sampler::MolecularDynamics => boxed(Dynamics::new(path), packing, random),
-        })
+            Sampler::MolecularDynamics => self.boxed(from, |_, path| Dynamics::new(path)),
+        }
+    }
+
+    /// `motion` makes the sampler's first state from the packing and its mean free path.
+    fn boxed<M: Motion<D> + 'static>(
+        &self,
+        from: Beginning<D>,
+        motion: impl FnOnce(&Packing<D>, f64) -> M,
+    ) -> Result<Box<dyn Chain>> {
+        Ok(Box::new(match from {
+            Beginning::Saved(state) => HardChain::restore(&self.shape, state)?,
+            Beginning::Fresh(points, streams) => {
+                let mut packing = Packing::new(&self.shape, points);
+                let path = free_path(&mut packing);
+                let motion = motion(&packing, path);
+                HardChain::new(packing, motion, streams.open("moves"))
+            }
+        }))
     }
 }

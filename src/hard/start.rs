@@ -22,7 +22,8 @@ const CONTACT_TOLERANCE: f64 = 5e-11;
 const MOST_RESCALING: f64 = 1.15;
 
 /// The kind of configuration that replicas start from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Start {
     /// The roomiest lattice that fits, with random vacancies and displacements.
     Lattice,
@@ -176,9 +177,9 @@ pub fn admit<const D: usize>(shape: &Shape<D>, given: &Configuration, stop: &Sto
     if let Some(k) = values.iter().position(|value| !value.is_finite()) {
         ensure!(false, "positions must be finite, but particle {} has the coordinate {}", k / D, values[k]);
     }
-    let single = values.iter().all(|&value| f64::from(value as f32).to_bits() == value.to_bits());
     let extent = values.iter().fold(sides.max(), |extent, value| extent.max(value.abs()));
-    let rounding = 2.0 * extent * if single { f64::from(f32::EPSILON) } else { 4.0 * f64::EPSILON };
+    // Of single precision, which positions may have passed through whatever they are now.
+    let rounding = 2.0 * extent * f64::from(f32::EPSILON);
     // The forgivable overlap, as a length and as a share of the contact distance.
     let (slack, mut share) = (rounding.min(0.02 * shape.smallest_radius), 2.0 * CONTACT_TOLERANCE);
     if let Some(from) = &given.sides {
@@ -207,9 +208,11 @@ pub fn admit<const D: usize>(shape: &Shape<D>, given: &Configuration, stop: &Sto
             }
         });
         if let Some((other, distance, contact)) = refused {
+            let advice = ". If coarse rounding is the cause, scale the positions and the box up a little";
             ensure!(
                 false,
-                "particles {index} and {other} overlap: they are {distance} apart and touch at {contact}"
+                "particles {index} and {other} overlap: they are {distance} apart and touch at {contact}{}",
+                if distance > 0.995 * contact { advice } else { "" }
             );
         }
     }

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use numpy::ndarray::ArrayView1;
 use numpy::{Complex64, PyArray1, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBool;
 
 use crate::error::ensure;
-use crate::{Callback, Configuration, Dtype, Layout, Observable};
+use crate::{Callback, Configuration, Dtype, Function, Layout, Observable, Series, Values};
 
 /// A count: an integer of any type, or a float such as `1e6`.
 pub fn whole(name: &str, value: &Bound<'_, PyAny>) -> PyResult<u64> {
@@ -36,12 +37,36 @@ pub fn array<'py>(
     dtype: Dtype,
     shape: &[usize],
 ) -> PyResult<Bound<'py, PyAny>> {
-    let flat = PyArray1::from_vec(py, values);
-    match dtype {
-        Dtype::Real => Ok(flat.reshape(shape)?.into_any()),
-        Dtype::Complex => flat
-            .call_method1("view", (numpy::dtype::<Complex64>(py),))?
-            .call_method1("reshape", (shape.to_vec(),)),
+    shaped(PyArray1::from_vec(py, values).as_any(), dtype, shape)
+}
+
+fn shaped<'py>(flat: &Bound<'py, PyAny>, dtype: Dtype, shape: &[usize]) -> PyResult<Bound<'py, PyAny>> {
+    let typed = match dtype {
+        Dtype::Real => flat,
+        Dtype::Complex => &flat.call_method1("view", (numpy::dtype::<Complex64>(flat.py()),))?,
+    };
+    typed.call_method1("reshape", (shape.to_vec(),))
+}
+
+/// Keeps a file mapped while an array looks at it.
+#[pyclass(frozen)]
+struct Mapping(Arc<memmap2::Mmap>);
+
+/// The draws as an array of shape (replicas, draws, ...), which is read-only if it maps a file.
+#[allow(unsafe_code)]
+pub fn series_array(py: Python<'_>, series: Series) -> PyResult<Bound<'_, PyAny>> {
+    let Series { layout: Layout { dtype, shape, .. }, replicas, draws, .. } = series;
+    match series.values {
+        Values::Memory(values) => array(py, values, dtype, &[&[replicas, draws], &shape[..]].concat()),
+        Values::Mapped(map) => {
+            let owner = Bound::new(py, Mapping(map))?;
+            let view = ArrayView1::from(bytemuck::cast_slice::<u8, f64>(&owner.get().0));
+            // SAFETY: the owner is the array's base, and never moves or drops its mapping.
+            let flat = unsafe { PyArray1::borrow_from_array(&view, owner.clone().into_any()) };
+            flat.readwrite().make_nonwriteable();
+            shaped(flat.as_any(), dtype, &[&[draws, replicas], &shape[..]].concat())?
+                .call_method1("swapaxes", (0, 1))
+        }
     }
 }
 
@@ -59,21 +84,18 @@ pub fn configuration_array(py: Python<'_>, configuration: Configuration) -> PyRe
     array(py, configuration.values, Dtype::Real, &configuration.shape)
 }
 
-/// An observable as Python asks for it: name, every, settings, and perhaps a function with its shape and
-/// whether it is complex. The function returns a flat array of real numbers.
+/// An observable as Python asks for it: name, every, settings, and perhaps a function with its shape, whether it
+/// is complex, and the results that a checkpoint knows it by. The function returns a flat array of real numbers.
 #[derive(FromPyObject)]
-pub struct Request<'py>(
-    String,
-    Bound<'py, PyAny>,
-    BTreeMap<String, f64>,
-    Option<(Py<PyAny>, Vec<usize>, bool)>,
-);
+pub struct Request<'py>(String, Bound<'py, PyAny>, BTreeMap<String, f64>, Option<GivenFunction>);
+
+type GivenFunction = (Py<PyAny>, Vec<usize>, bool, BTreeMap<String, f64>);
 
 impl TryFrom<Request<'_>> for Observable {
     type Error = PyErr;
 
     fn try_from(Request(name, every, settings, function): Request<'_>) -> PyResult<Self> {
-        let function = function.map(|(function, shape, complex)| {
+        let function = function.map(|(function, shape, complex, results)| {
             let callback: Callback = Arc::new(move |configuration, out| {
                 let values = Python::attach(|py| -> PyResult<Vec<f64>> {
                     let result = function.bind(py).call1((configuration_array(py, configuration)?,))?;
@@ -83,7 +105,8 @@ impl TryFrom<Request<'_>> for Observable {
                 out.copy_from_slice(&values);
                 Ok(())
             });
-            (Layout::new(if complex { Dtype::Complex } else { Dtype::Real }, &shape), callback)
+            let layout = Layout::new(if complex { Dtype::Complex } else { Dtype::Real }, &shape);
+            Function { layout, callback, results }
         });
         Ok(Self { name, every: whole("every", &every)?, settings, function })
     }

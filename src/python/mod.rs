@@ -1,6 +1,7 @@
 //! The extension module `nrmc_rs._core`. It converts values and errors; the typed public classes are in Python.
 
 mod convert;
+mod files;
 mod models;
 mod running;
 mod samplers;
@@ -9,7 +10,9 @@ mod simulation;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{
+    PyException, PyKeyboardInterrupt, PyMemoryError, PyOSError, PyRuntimeError, PyValueError,
+};
 use pyo3::prelude::*;
 
 use crate::error::catch_panic;
@@ -21,7 +24,12 @@ impl From<Error> for PyErr {
             Error::Invalid(message) => PyValueError::new_err(message),
             Error::TooLarge(message) => PyMemoryError::new_err(message),
             Error::Interrupted => PyKeyboardInterrupt::new_err(()),
-            Error::External(inner) => match inner.downcast::<Self>() {
+            Error::Io { path, source } => match source.raw_os_error() {
+                // With a number, OSError picks its own subclass.
+                Some(number) => PyOSError::new_err((number, source.to_string(), path.into_os_string())),
+                None => std::io::Error::new(source.kind(), format!("{}: {source}", path.display())).into(),
+            },
+            Error::External(inner) | Error::Aborted(inner) => match inner.downcast::<Self>() {
                 Ok(original) => *original,
                 Err(other) => PyRuntimeError::new_err(other.to_string()),
             },
@@ -32,7 +40,8 @@ impl From<Error> for PyErr {
 
 impl From<PyErr> for Error {
     fn from(error: PyErr) -> Self {
-        Self::External(Box::new(error))
+        let ordinary = Python::attach(|py| error.is_instance_of::<PyException>(py));
+        if ordinary { Self::External(Box::new(error)) } else { Self::Aborted(Box::new(error)) }
     }
 }
 
@@ -53,13 +62,15 @@ fn detached<T: Send>(py: Python<'_>, work: impl FnOnce(&Stop) -> Result<T> + Sen
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::models::{PyModel, hard_particles, hard_particles_at};
+    use super::files::{replace_file, stamp, unstamp};
     #[pymodule_export]
-    use super::running::{estimate, resolve_seed, run};
+    use super::models::{PyModel, catalog, hard_particles, hard_particles_at};
+    #[pymodule_export]
+    use super::running::{claim, estimate, run};
     #[pymodule_export]
     use super::samplers::{PySampler, event_chain, metropolis, molecular_dynamics};
     #[pymodule_export]
-    use super::simulation::PySimulation;
+    use super::simulation::{PySavedSimulation, PySimulation};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -25,6 +25,13 @@ impl PyModel {
     }
 }
 
+/// The descriptions of the model and the sampler of every pair, as JSON.
+#[pyfunction]
+pub fn catalog() -> PyResult<Vec<String>> {
+    let pairs = crate::catalog::pairs()?.into_iter();
+    Ok(pairs.map(|pair| crate::json!([pair.model.describe(), pair.sampler]).to_string()).collect())
+}
+
 /// A model of hard particles, the sides of its box, and its packing fraction.
 type Hard = (PyModel, Vec<f64>, f64);
 

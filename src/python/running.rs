@@ -1,23 +1,82 @@
 //! Runs and estimates.
 #![allow(clippy::needless_pass_by_value, reason = "PyO3 hands arguments over by value")]
 
+use std::sync::Arc;
+
 use numpy::PyReadonlyArray3;
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use super::convert::{Given, Request, array, configuration_array, optional_whole, whole};
+use super::convert::{Given, Request, array, configuration_array, optional_whole, series_array, whole};
 use super::detached;
 use super::models::PyModel;
 use super::samplers::{PySampler, describe};
 use crate::error::catch_panic;
-use crate::{Dtype, Estimate, Observable, Progress, Run, Series, Settings, Trace, drive};
+use crate::{
+    Checkpoint, Dtype, Estimate, Model, Observable, Progress, Run, Sampler, Series, Settings, Stop, Trace,
+    drive,
+};
 
 /// A point of a scan: its key, its model, what to observe and where to start.
 #[derive(FromPyObject)]
 pub struct Point<'py>(String, Bound<'py, PyModel>, Option<Vec<Request<'py>>>, Vec<Given<'py>>);
 
 type Outcome<'py> = (Vec<Bound<'py, PyDict>>, Option<Py<PyBaseException>>);
+
+/// The arguments of a call, as the crate takes them.
+struct Call {
+    points: Vec<(String, Arc<dyn Model>, Settings)>,
+    sampler: Option<Sampler>,
+    settings: Settings,
+    /// For a worker, the number of points in the scan that its caller has claimed.
+    worker_of: Option<u64>,
+}
+
+impl Call {
+    fn new(points: Vec<Point>, sampler: Option<&PySampler>, options: &Bound<PyAny>) -> PyResult<Self> {
+        let optional = |name| optional_whole(name, &options.get_item(name)?);
+        let settings = Settings {
+            draws: whole("draws", &options.get_item("draws")?)?,
+            replicas: whole("replicas", &options.get_item("replicas")?)? as usize,
+            interval: optional("interval")?,
+            warmup: optional("warmup")?,
+            seed: optional("seed")?,
+            threads: optional("threads")?.map(|threads| threads as usize),
+            checkpoint: options.get_item("checkpoint")?.extract()?,
+            checkpoint_every: options.get_item("checkpoint_every")?.extract()?,
+            ..Settings::default()
+        };
+        let seed = Some(crate::run::resolve_seed(settings.seed)?);
+        let point = |Point(key, model, observe, initial)| {
+            let observe =
+                observe.map(|all| all.into_iter().map(Observable::try_from).collect()).transpose()?;
+            let initial = initial.iter().map(Into::into).collect();
+            Ok((key, model.get().0.clone(), Settings { observe, seed, initial, ..settings.clone() }))
+        };
+        let points = points.into_iter().map(point).collect::<PyResult<_>>()?;
+        Ok(Self {
+            points,
+            sampler: sampler.map(|sampler| sampler.0),
+            settings,
+            worker_of: optional("worker_of")?,
+        })
+    }
+
+    /// Checks all that can be checked before any work.
+    fn prepare(&self, stop: &Stop) -> crate::Result<(Vec<Run<'_>>, Checkpoint)> {
+        let mut runs = Vec::new();
+        for (key, model, settings) in &self.points {
+            stop.check()?;
+            runs.push(Run::new(model.as_ref(), self.sampler.as_ref(), key, settings, stop)?);
+        }
+        let claim = match self.worker_of {
+            None => Checkpoint::claim(&mut runs, &self.settings, stop)?,
+            Some(points) => Checkpoint::join(&mut runs, &self.settings, points as usize, stop)?,
+        };
+        Ok((runs, claim))
+    }
+}
 
 /// Runs the points. An error before any work is raised; a later one is returned beside the partial traces.
 #[pyfunction]
@@ -27,52 +86,48 @@ pub fn run<'py>(
     options: &Bound<'py, PyAny>,
     report: Py<PyAny>,
 ) -> PyResult<Outcome<'py>> {
-    let py = options.py();
-    let optional = |name| optional_whole(name, &options.get_item(name)?);
-    let common = Settings {
-        draws: whole("draws", &options.get_item("draws")?)?,
-        replicas: whole("replicas", &options.get_item("replicas")?)? as usize,
-        interval: optional("interval")?,
-        warmup: optional("warmup")?,
-        seed: optional("seed")?,
-        threads: optional("threads")?.map(|threads| threads as usize),
-        ..Settings::default()
-    };
-    let (mut models, mut jobs) = (Vec::new(), Vec::new());
-    for Point(key, model, observe, initial) in points {
-        let observe = observe.map(|all| all.into_iter().map(Observable::try_from).collect()).transpose()?;
-        models.push(model.get().0.clone());
-        jobs.push((
-            key,
-            Settings { observe, initial: initial.iter().map(Into::into).collect(), ..common.clone() },
-        ));
-    }
-    let sampler = sampler.map(|sampler| sampler.0);
+    let (py, call) = (options.py(), Call::new(points, sampler, options)?);
     let (traces, failure) = detached(py, |stop| {
-        let mut runs = Vec::new();
-        for (model, (key, settings)) in models.iter().zip(jobs) {
-            stop.check()?;
-            runs.push(Run::new(model.as_ref(), sampler.as_ref(), &key, &settings, stop)?);
-        }
-        crate::run::ensure_runs_fit(&runs, common.threads)?;
+        let (runs, _claim) = call.prepare(stop)?;
         let mut poll = |Progress { sweeps, fraction, warming_up }| {
             Ok(Python::attach(|py| {
                 py.check_signals()?;
                 report.call1(py, (sweeps, fraction, warming_up)).map(drop)
             })?)
         };
-        let failure = catch_panic(|| drive(&runs, common.threads, &mut poll)).err();
-        Ok((runs.into_iter().map(Run::into_trace).collect::<crate::Result<Vec<_>>>()?, failure))
+        let failure = catch_panic(|| drive(&runs, &call.settings, &mut poll)).err();
+        let traces = runs.into_iter().map(|run| Ok((run.failure(), run.into_trace()?)));
+        Ok((traces.collect::<crate::Result<Vec<_>>>()?, failure))
     })?;
-    let traces = traces.into_iter().map(|trace| trace_fields(py, trace)).collect::<PyResult<_>>()?;
+    let traces = traces
+        .into_iter()
+        .map(|(failure, trace)| trace_fields(py, trace, failure))
+        .collect::<PyResult<_>>()?;
     Ok((traces, failure.map(|error| PyErr::from(error).into_value(py))))
 }
 
-fn trace_fields(py: Python<'_>, trace: Trace) -> PyResult<Bound<'_, PyDict>> {
-    let series = |Series { name, every, layout, draws, values }| {
-        let shape = [&[trace.replicas, draws], &layout.shape[..]].concat();
-        let axis = layout.axis.map(|(name, values)| (name, numpy::PyArray1::from_vec(py, values)));
-        Ok((name, every, array(py, values, layout.dtype, &shape)?, axis))
+/// Checks the points, and holds their checkpoint while `delegate(seed)` has workers run them. Returns what that
+/// returns.
+#[pyfunction]
+pub fn claim<'py>(
+    points: Vec<Point<'py>>,
+    sampler: Option<&PySampler>,
+    options: &Bound<'py, PyAny>,
+    delegate: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let call = Call::new(points, sampler, options)?;
+    let (seed, _claim) = detached(options.py(), |stop| {
+        call.prepare(stop).map(|(runs, claim)| (runs.first().map(Run::seed), claim))
+    })?;
+    drop(call);
+    delegate.call1((seed,))
+}
+
+fn trace_fields(py: Python<'_>, trace: Trace, failure: Option<String>) -> PyResult<Bound<'_, PyDict>> {
+    let series = |mut series: Series| {
+        let axis =
+            series.layout.axis.take().map(|(name, values)| (name, numpy::PyArray1::from_vec(py, values)));
+        Ok((series.name.clone(), series.every, series_array(py, series)?, axis))
     };
     let stats = trace.stats.iter().map(|replica| {
         let stats = super::simulation::stats(py, replica.counters, &replica.tuned)?;
@@ -87,14 +142,10 @@ fn trace_fields(py: Python<'_>, trace: Trace) -> PyResult<Bound<'_, PyDict>> {
     fields.set_item("last", last.collect::<PyResult<Vec<_>>>()?)?;
     fields.set_item("sampler", describe(py, trace.sampler)?)?;
     fields.set_item("seed", trace.seed)?;
+    fields.set_item("failure", failure)?;
     fields.set_item("warmup", trace.warmup)?;
     fields.set_item("interval", trace.interval)?;
     Ok(fields)
-}
-
-#[pyfunction]
-pub fn resolve_seed(seed: &Bound<'_, PyAny>) -> PyResult<u64> {
-    Ok(crate::run::resolve_seed(optional_whole("seed", seed)?)?)
 }
 
 /// For draws of shape (entries, replicas, draws), the six fields of each entry's estimate.

@@ -1,6 +1,7 @@
 //! One chain, run by hand.
 #![allow(clippy::needless_pass_by_value, reason = "PyO3 hands arguments over by value")]
 
+use std::path::PathBuf;
 use std::sync::{Mutex, TryLockError};
 
 use pyo3::prelude::*;
@@ -10,7 +11,7 @@ use super::convert::{Given, Request, array, configuration_array, optional_whole,
 use super::detached;
 use super::models::PyModel;
 use super::samplers::{PySampler, describe};
-use crate::{Configuration, Counters, Error, Observable, Result, Simulation, Stop};
+use crate::{Configuration, Counters, Error, Observable, Result, SavedSimulation, Simulation, Stop};
 
 pub fn stats<'py>(
     py: Python<'py>,
@@ -88,6 +89,19 @@ impl PySimulation {
         self.with(py, |simulation, stop| simulation.set_configuration(&configuration, stop))
     }
 
+    fn reseed(&self, seed: &Bound<'_, PyAny>) -> PyResult<()> {
+        let given = optional_whole("seed", seed)?;
+        self.with(seed.py(), |simulation, stop| simulation.reseed(given, stop))
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf, note: &[u8]) -> PyResult<()> {
+        self.with(py, |simulation, _| simulation.save(&path, note))
+    }
+
+    fn to_bytes(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        self.with(py, |simulation, _| simulation.to_bytes(&[]))
+    }
+
     /// The seed, and the sampler with the model's choices filled in.
     fn origin<'py>(&self, py: Python<'py>) -> PyResult<(u64, (&'static str, Bound<'py, PyDict>))> {
         let (seed, sampler) = self.with(py, |simulation, _| Ok((simulation.seed(), simulation.sampler())))?;
@@ -100,5 +114,29 @@ impl PySimulation {
         let stats = stats(py, counters, &tuned)?;
         stats.set_item("sweeps", sweeps)?;
         Ok(stats)
+    }
+}
+
+#[pyclass(name = "SavedSimulation", module = "nrmc_rs._core", frozen)]
+pub struct PySavedSimulation(SavedSimulation);
+
+#[pymethods]
+impl PySavedSimulation {
+    #[staticmethod]
+    fn read(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        detached(py, |_| SavedSimulation::read(&path).map(Self))
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, bytes: &[u8]) -> PyResult<Self> {
+        detached(py, |_| SavedSimulation::from_bytes(bytes.to_vec()).map(Self))
+    }
+
+    fn note(&self) -> &[u8] {
+        self.0.note()
+    }
+
+    fn restore(&self, py: Python<'_>, model: &PyModel) -> PyResult<PySimulation> {
+        detached(py, |stop| Ok(PySimulation(Mutex::new(self.0.restore(model.0.clone(), stop)?))))
     }
 }

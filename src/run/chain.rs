@@ -4,7 +4,7 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, Stop};
+use crate::{Result, Stop, Streams};
 
 /// A point of a model's state space, without lifting variables or caches.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,6 +59,9 @@ pub trait Chain: Send {
     /// Running totals over ended sweeps, one for each [`Source::Average`](super::Source::Average).
     fn integrals(&self) -> Vec<f64>;
 
+    /// Sets those totals to zero, so that huge ones from a far start do not cost later ones their digits.
+    fn clear_integrals(&mut self);
+
     /// Evaluates the probe of a [`Source::Instant`](super::Source::Instant) from the chain's own model.
     /// Called between sweeps.
     ///
@@ -73,15 +76,12 @@ pub trait Chain: Send {
     /// redraws the lifting variables. Tuned settings and running totals stay. Called between sweeps.
     fn set_configuration(&mut self, configuration: &Configuration);
 
-    /// The whole state, at any pause.
+    /// Continues with other random streams and fresh lifting variables. Called between sweeps.
+    fn reseed(&mut self, streams: &Streams);
+
+    /// The whole state, at any pause. [`Model::restore`](super::Model::restore) takes it back.
     ///
     /// # Errors
     /// If it cannot be encoded.
     fn save(&self) -> Result<Vec<u8>>;
-
-    /// Continues from what `save` returned for the same model and sampler.
-    ///
-    /// # Errors
-    /// If the state is damaged or of another version. The chain is then unchanged.
-    fn load(&mut self, state: &[u8]) -> Result<()>;
 }

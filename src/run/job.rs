@@ -1,58 +1,22 @@
 //! A run of one model: its replicas, and the legs on which they agree.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use super::plan::{Column, Plan};
 use super::replica::Replica;
-use super::settings::resolve_seed;
-use super::sink::{Memory, Sink};
-use super::warmup::{Leg, Warmup};
-use super::{
-    Chain, Configuration, Cost, Dtype, Measurement, Model, Observable, Sampler, Series, Settings, Trace,
-};
-use crate::error::ensure;
-use crate::{Result, Stop, Streams};
+use super::shelf::Shelf;
+use super::sink::{self, DrawFile};
+use super::warmup::Leg;
+use super::{Dtype, Model, Sampler, Series, Settings, Trace};
+use crate::store::Lock;
+use crate::{Result, Stop};
 
 /// A panic is reported as an error, and the draws from before it are still good.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// An observable as it is recorded.
-pub(super) struct Column {
-    pub name: String,
-    pub every: u64,
-    pub measurement: Measurement,
-}
-
-fn columns(model: &dyn Model, requests: &[Observable]) -> Result<Vec<Column>> {
-    let column = |(k, request): (usize, &Observable)| {
-        let name = request.name.clone();
-        ensure!(requests[..k].iter().all(|earlier| earlier.name != name), "'{name}' is observed twice");
-        Ok(Column { name, every: request.every, measurement: request.resolve(model)? })
-    };
-    requests.iter().enumerate().map(column).collect()
-}
-
-/// What is fixed before any work starts.
-pub(super) struct Plan<'a> {
-    pub model: &'a dyn Model,
-    pub sampler: Sampler,
-    pub key: String,
-    pub seed: u64,
-    pub draws: u64,
-    pub columns: Vec<Column>,
-    pub monitors: Vec<Column>,
-    warmup: Warmup,
-    initial: Vec<Configuration>,
-}
-
-impl Plan<'_> {
-    pub fn build(&self, replica: usize, stop: &Stop) -> Result<Box<dyn Chain>> {
-        let initial = self.initial.get(replica).or(self.initial.first());
-        self.model.chain(&self.sampler, initial, &Streams::new(self.seed, &self.key, replica), stop)
-    }
 }
 
 /// The legs decided so far, and the replicas that have finished the latest.
@@ -61,11 +25,22 @@ struct Itinerary {
     waiting: Vec<usize>,
 }
 
+/// A run's hold on its files. It is taken only while the run is under way, so a scan keeps few open.
+#[derive(Default)]
+struct Hold {
+    lock: Option<Lock>,
+    loaded: bool,
+}
+
 /// One model's run, checked and ready for [`drive`](super::drive).
 ///
 /// A run that was interrupted can be driven again, and ends with the same bits as an unbroken one.
 pub struct Run<'a> {
     pub(super) plan: Plan<'a>,
+    pub(super) shelf: Option<Shelf>,
+    /// Why it dropped out of the latest `drive`.
+    pub(super) failure: Mutex<Option<String>>,
+    hold: Mutex<Hold>,
     itinerary: Mutex<Itinerary>,
     replicas: Vec<Mutex<Replica>>,
     /// Sweeps ended by all replicas together, for the progress report.
@@ -86,34 +61,15 @@ impl<'a> Run<'a> {
         settings: &Settings,
         stop: &Stop,
     ) -> Result<Self> {
-        settings.validate()?;
-        let cheap = model.observables().into_iter().filter(|entry| entry.1 == Cost::Cheap);
-        let requests =
-            settings.observe.clone().unwrap_or_else(|| cheap.map(|entry| entry.0.into()).collect());
-        let draws = settings.draws;
-        for Observable { name, every, .. } in &requests {
-            ensure!(
-                *every <= draws,
-                "'{name}' would never be recorded: every is {every} and draws is {draws}"
-            );
-        }
-        let plan = Plan {
-            model,
-            sampler: model.resolve(sampler)?,
-            key: key.to_owned(),
-            seed: resolve_seed(settings.seed)?,
-            draws,
-            columns: columns(model, &requests)?,
-            monitors: columns(model, &model.monitors())?,
-            warmup: Warmup::new(settings.warmup, settings.interval, model.size()),
-            initial: settings.initial.iter().map(|given| model.admit(given, stop)).collect::<Result<_>>()?,
-        };
-        let itinerary = Mutex::new(Itinerary { legs: vec![plan.warmup.first_leg()], waiting: Vec::new() });
-        let replica = |index| Mutex::new(Replica::new(index, Box::new(Memory::default())));
+        let plan = Plan::new(model, sampler, key, settings, stop)?;
+        let replica = |index| Mutex::new(Replica::new(index, plan.columns.len()));
         Ok(Self {
+            itinerary: Mutex::new(Itinerary { legs: vec![plan.warmup.first_leg()], waiting: Vec::new() }),
+            replicas: (0..plan.replicas).map(replica).collect(),
             plan,
-            itinerary,
-            replicas: (0..settings.replicas).map(replica).collect(),
+            shelf: None,
+            failure: Mutex::default(),
+            hold: Mutex::default(),
             sweeps: 0.into(),
         })
     }
@@ -123,39 +79,119 @@ impl<'a> Run<'a> {
         self.plan.seed
     }
 
-    pub(super) fn replicas(&self) -> usize {
-        self.replicas.len()
+    /// Why this run failed in the latest [`drive`](super::drive), if it did.
+    pub fn failure(&self) -> Option<String> {
+        lock(&self.failure).clone()
     }
 
-    /// The bytes of the trace, and of the chains while they run.
+    pub(super) fn shelve(&mut self, folder: &Path, memory: f64) {
+        self.shelf = Some(Shelf::new(folder, &self.plan, memory));
+    }
+
+    fn file(&self, column: usize) -> Option<&DrawFile> {
+        self.shelf.as_ref().map(|shelf| &shelf.files[column])
+    }
+
+    /// The bytes that the trace takes in memory, and that the chains take while they run.
     pub(super) fn bytes(&self) -> (f64, f64) {
-        let Plan { model, sampler, draws, columns, .. } = &self.plan;
-        let values = columns.iter().map(|c| (draws / c.every) as f64 * c.measurement.layout.width() as f64);
-        let replicas = self.replicas() as f64;
+        let (Plan { model, sampler, columns, .. }, replicas) = (&self.plan, self.plan.replicas as f64);
+        let held = (0..columns.len()).filter(|&k| self.file(k).is_none_or(|file| !file.mapped));
         // The last configurations stay with the trace, and joining the replicas copies one at a time.
-        let trace = 8.0 * (values.sum::<f64>() * (replicas + 1.0) + 3.0 * model.size() as f64 * replicas);
-        (trace, model.chain_bytes(sampler) as f64 * replicas)
+        let draws = held.map(|k| self.plan.bytes(&columns[k])).sum::<f64>() * (1.0 + replicas.recip());
+        // A chain is in memory twice while it is saved.
+        let copies = if self.shelf.is_some() { 2.0 } else { 1.0 };
+        (draws + 24.0 * model.size() as f64 * replicas, model.chain_bytes(sampler) as f64 * replicas * copies)
+    }
+
+    /// The leg that takes the draws, once warm-up has decided it.
+    fn last_leg(&self) -> Option<Leg> {
+        lock(&self.itinerary).legs.last().copied().filter(|leg| leg.pilot.is_none())
     }
 
     /// The sweeps ended so far, and their final number once warm-up has decided it.
     pub(super) fn progress(&self) -> (u64, Option<f64>) {
-        let leg = lock(&self.itinerary).legs.last().copied().filter(|leg| leg.pilot.is_none());
         let each = |leg: Leg| leg.start as f64 + leg.interval as f64 * self.plan.draws as f64;
-        (self.sweeps.load(Ordering::Relaxed), leg.map(|leg| each(leg) * self.replicas() as f64))
+        (
+            self.sweeps.load(Ordering::Relaxed),
+            self.last_leg().map(|leg| each(leg) * self.plan.replicas as f64),
+        )
     }
 
     /// The replicas to queue when the run is driven, for the first time or again.
     pub(super) fn admit(&self) -> Vec<usize> {
         lock(&self.itinerary).waiting.clear();
-        (0..self.replicas()).collect()
+        *lock(&self.failure) = None;
+        (0..self.plan.replicas).collect()
+    }
+
+    /// Takes hold of the run's files, and the first time loads what they hold.
+    fn open(&self, shelf: &Shelf) -> Result<()> {
+        let mut hold = lock(&self.hold);
+        if hold.lock.is_some() {
+            return Ok(());
+        }
+        let taken = shelf.lock()?;
+        if !hold.loaded {
+            if let Some(mut saved) = shelf.load(&self.plan)? {
+                for (index, (cursor, tapes)) in std::mem::take(&mut saved.replicas).into_iter().enumerate() {
+                    self.sweeps.fetch_add(cursor.sweeps, Ordering::Relaxed);
+                    lock(&self.replicas[index]).resume(cursor, tapes, saved.chain(index), &shelf.files);
+                }
+                lock(&self.itinerary).legs = saved.legs;
+            } else if shelf.files_draws(&self.plan) {
+                // A state comes first, so that draws without one are a sign of damage.
+                self.write(shelf)?;
+            }
+        }
+        *hold = Hold { lock: Some(taken), loaded: true };
+        Ok(())
+    }
+
+    fn write(&self, shelf: &Shelf) -> Result<()> {
+        let legs = lock(&self.itinerary).legs.clone();
+        let mut guards: Vec<_> = self.replicas.iter().map(lock).collect();
+        let mut replicas: Vec<&mut Replica> = guards.iter_mut().map(|guard| &mut **guard).collect();
+        shelf.save(&self.plan, &legs, &mut replicas)?;
+        for replica in replicas {
+            replica.unsaved = false;
+        }
+        Ok(())
+    }
+
+    /// Saves what is new, while no replica is at work. A chain that failed in mid-step is not fit to replace the
+    /// last good state.
+    pub(super) fn save(&self) -> Result<()> {
+        let Some(shelf) = self.shelf.as_ref().filter(|_| lock(&self.hold).lock.is_some()) else {
+            return Ok(());
+        };
+        let sound = self.replicas.iter().all(|replica| !replica.is_poisoned() && !lock(replica).broken);
+        if sound && self.replicas.iter().any(|replica| lock(replica).unsaved) {
+            self.write(shelf)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Saves, and lets go of the files and of the states of finished chains.
+    pub(super) fn close(&self) -> Result<()> {
+        self.save()?;
+        lock(&self.hold).lock = None;
+        if self.replicas.iter().all(|replica| lock(replica).is_finished()) {
+            for replica in &self.replicas {
+                lock(replica).stored = None;
+            }
+        }
+        Ok(())
     }
 
     /// Works on one replica until the deadline, and returns the replicas that can go on.
     pub(super) fn work(&self, index: usize, deadline: Instant, stop: &Stop) -> Result<Vec<usize>> {
-        let mut replica = lock(&self.replicas[index]);
-        let (number, before) = (replica.cursor.leg, replica.cursor.sweeps);
+        self.shelf.as_ref().map_or(Ok(()), |shelf| self.open(shelf))?;
+        let number = lock(&self.replicas[index]).cursor.leg;
         let leg = lock(&self.itinerary).legs[number];
-        let finished = replica.work(&self.plan, leg, deadline, stop);
+        let mut replica = lock(&self.replicas[index]);
+        let (before, files) = (replica.cursor.sweeps, self.shelf.as_ref().map(|shelf| &shelf.files[..]));
+        let finished = replica.work((&self.plan, files), leg, deadline, stop);
         self.sweeps.fetch_add(replica.cursor.sweeps - before, Ordering::Relaxed);
         drop(replica);
         match (finished?, leg.pilot) {
@@ -169,21 +205,23 @@ impl<'a> Run<'a> {
     fn arrive(&self, index: usize, leg: Leg) -> Result<Vec<usize>> {
         let mut itinerary = lock(&self.itinerary);
         itinerary.waiting.push(index);
-        if itinerary.waiting.len() < self.replicas() {
+        if itinerary.waiting.len() < self.plan.replicas {
             return Ok(Vec::new());
         }
         let mut pilots = vec![Vec::new(); self.plan.monitors.len()];
         for replica in &self.replicas {
-            let cursor = &mut lock(replica).cursor;
-            for (k, (pilot, monitor)) in pilots.iter_mut().zip(&self.plan.monitors).enumerate() {
+            let cursor = &lock(replica).cursor;
+            for ((pilot, monitor), tape) in pilots.iter_mut().zip(&self.plan.monitors).zip(&cursor.pilot) {
                 // One number a draw: the sum of the entries, or of their squared moduli.
-                let (layout, values) = (&monitor.measurement.layout, cursor.pilot.take(k)?);
+                let layout = &monitor.measurement.layout;
                 let term = |&value: &f64| if layout.dtype == Dtype::Complex { value * value } else { value };
-                pilot.extend(values.chunks(layout.width()).map(|draw| draw.iter().map(term).sum::<f64>()));
+                pilot.extend(tape.held.chunks(layout.width()).map(|draw| draw.iter().map(term).sum::<f64>()));
             }
-            cursor.begin_next_leg();
         }
-        itinerary.legs.push(self.plan.warmup.next_leg(leg, &pilots, self.replicas())?);
+        itinerary.legs.push(self.plan.warmup.next_leg(leg, &pilots, self.plan.replicas)?);
+        for replica in &self.replicas {
+            lock(replica).cursor.begin_next_leg();
+        }
         Ok(std::mem::take(&mut itinerary.waiting))
     }
 
@@ -192,21 +230,30 @@ impl<'a> Run<'a> {
     /// # Errors
     /// If the draws cannot be read back.
     pub fn into_trace(self) -> Result<Trace> {
-        let leg = lock(&self.itinerary).legs.last().copied().filter(|leg| leg.pilot.is_none());
+        let leg = self.last_leg();
         let mut replicas: Vec<_> = self.replicas.iter().map(lock).collect();
-        let draws = leg.and(replicas.iter().map(|replica| replica.cursor.drawn).min()).unwrap_or(0);
+        let mut draws = if leg.is_some() { self.plan.draws } else { 0 };
+        for replica in &replicas {
+            draws = draws.min(replica.cursor.drawn);
+            // A mapped file lacks the latest draws only if the last save failed.
+            for (k, tape) in replica.tapes.iter().enumerate() {
+                if self.file(k).is_some_and(|file| file.mapped) && !tape.held.is_empty() {
+                    draws = draws.min(tape.filed * self.plan.columns[k].request.every);
+                }
+            }
+        }
         let reports: Option<Vec<_>> = replicas.iter_mut().map(|replica| replica.report()).collect();
         let (stats, last) = reports.unwrap_or_default().into_iter().unzip();
         let mut series = Vec::new();
-        for (k, Column { name, every, measurement }) in self.plan.columns.into_iter().enumerate() {
-            let (layout, draws) = (measurement.layout, (draws / every) as usize);
-            let (length, mut values) = (draws * layout.width(), replicas[0].sink.take(k)?);
-            values.truncate(length);
-            values.reserve_exact(length * (replicas.len() - 1));
-            for replica in &mut replicas[1..] {
-                values.extend_from_slice(&replica.sink.take(k)?[..length]);
-            }
-            series.push(Series { name, every, layout, draws, values });
+        for (k, Column { request, measurement }) in self.plan.columns.iter().enumerate() {
+            let (layout, draws) = (measurement.layout.clone(), (draws / request.every) as usize);
+            let tapes = replicas.iter_mut().map(|replica| std::mem::take(&mut replica.tapes[k])).collect();
+            let values = match self.file(k) {
+                Some(file) => file.collect(tapes, draws)?,
+                None => sink::join(tapes, draws * layout.width())?,
+            };
+            let (name, every) = (request.name.clone(), request.every);
+            series.push(Series { name, every, layout, replicas: replicas.len(), draws, values });
         }
         Ok(Trace {
             series,

@@ -1,10 +1,14 @@
 //! What a model must tell the code that runs it.
 
 use super::{Chain, Configuration, Cost, Measurement, Observable, Sampler};
-use crate::{Result, Stop, Streams};
+use crate::{Json, Result, Stop, Streams};
 
 /// A distribution, its observables, and the chains that sample it.
 pub trait Model: Send + Sync {
+    /// What a checkpoint knows the model by: an object with its `name` and its arguments, in which a large array
+    /// stands as its [`fingerprint`](crate::fingerprint).
+    fn describe(&self) -> Json;
+
     /// The number of particles, spins or coordinates: the events in a sweep.
     fn size(&self) -> usize;
 
@@ -46,6 +50,12 @@ pub trait Model: Send + Sync {
         streams: &Streams,
         stop: &Stop,
     ) -> Result<Box<dyn Chain>>;
+
+    /// The chain that [`Chain::save`] returned `state` for, with this model and resolved sampler.
+    ///
+    /// # Errors
+    /// If the state is damaged or of another version, or `stop` is requested.
+    fn restore(&self, sampler: &Sampler, state: &[u8], stop: &Stop) -> Result<Box<dyn Chain>>;
 
     /// The model's energy and temperature, if it has them. Hard particles do not.
     fn thermal(&self) -> Option<&dyn Thermal> {

@@ -20,7 +20,8 @@ pub enum Cost {
 }
 
 /// The type of an observable's entries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Dtype {
     /// One `f64`.
     Real,
@@ -59,6 +60,18 @@ impl Layout {
 /// The caller's own function of a configuration. It fills the slice that it is given.
 pub type Callback = Arc<dyn Fn(Configuration, &mut [f64]) -> Result<()> + Send + Sync>;
 
+/// An observable of the caller's own.
+#[derive(Clone)]
+pub struct Function {
+    /// The form of its result.
+    pub layout: Layout,
+    /// The function itself.
+    pub callback: Callback,
+    /// What a checkpoint knows it by: some of its results, under names for their inputs. A checkpoint is refused
+    /// if it holds another result under one of these names.
+    pub results: BTreeMap<String, f64>,
+}
+
 /// A request to record something. `"pressure".into()` makes the plain one.
 #[derive(Clone)]
 pub struct Observable {
@@ -69,7 +82,7 @@ pub struct Observable {
     /// Settings that this observable takes, such as `r_max`.
     pub settings: BTreeMap<String, f64>,
     /// A function to call in place of one of the model's observables.
-    pub function: Option<(Layout, Callback)>,
+    pub function: Option<Function>,
 }
 
 impl From<&str> for Observable {
@@ -99,9 +112,9 @@ impl Observable {
 
     pub(super) fn resolve(&self, model: &dyn Model) -> Result<Measurement> {
         ensure!(self.every >= 1, "every must be at least 1, got 0 for '{}'", self.name);
-        if let Some((layout, function)) = &self.function {
+        if let Some(Function { layout, callback, .. }) = &self.function {
             self.read([])?;
-            return Ok(Measurement { layout: layout.clone(), source: Source::Function(function.clone()) });
+            return Ok(Measurement { layout: layout.clone(), source: Source::Function(callback.clone()) });
         }
         let known: Vec<&str> = model.observables().iter().map(|entry| entry.0).collect();
         if !known.contains(&self.name.as_str()) {

@@ -1,12 +1,13 @@
 //! One replica's way through the legs of a run: a state machine that can pause anywhere.
 
+use std::borrow::Cow;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::job::{Column, Plan};
 use super::observable::Mark;
-use super::sink::{Memory, Sink};
+use super::plan::{Column, Plan};
+use super::sink::{DrawFile, Tape};
 use super::warmup::{Leg, next_tuning};
 use super::{Chain, Configuration, Counters, ReplicaStats};
 use crate::{Result, Stop};
@@ -25,7 +26,7 @@ pub(super) fn step(chain: &mut dyn Chain, sweeps: &mut u64, target: u64, warmup_
     Ok(())
 }
 
-/// Where a replica stands. With the chain's state and the sink, this is all that there is to save.
+/// Where a replica stands. With the chain's state and the tapes, this is all that there is to save.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Cursor {
     /// The index of the current leg.
@@ -36,43 +37,83 @@ pub(super) struct Cursor {
     column: usize,
     /// Per column, the totals at its previous draw. `None` until the leg's start is reached.
     marks: Option<Vec<Mark>>,
-    pub pilot: Memory,
+    pub pilot: Vec<Tape>,
     /// The counters at the end of warm-up.
     baseline: Option<Counters>,
     /// CPU seconds before and after the end of warm-up.
     seconds: [f64; 2],
 }
 
+/// A run's plan, and the files for its draws if it has a checkpoint.
+type Task<'a> = (&'a Plan<'a>, Option<&'a [DrawFile]>);
+
+/// A replica's tapes, the files that they go on into, and its index.
+type Sink<'a> = (&'a mut [Tape], Option<&'a [DrawFile]>, usize);
+
+#[derive(Default)]
 pub(super) struct Replica {
     index: usize,
     pub cursor: Cursor,
-    pub sink: Box<dyn Sink>,
+    pub tapes: Vec<Tape>,
     /// Built by the first call of `work`, and dropped after the last draw, so that a scan holds few at once.
     chain: Option<Box<dyn Chain>>,
+    /// The chain's state before it is restored, and from its last draw until the whole run is saved.
+    pub stored: Option<Vec<u8>>,
     last: Option<(ReplicaStats, Configuration)>,
+    /// Whether it has moved since the run was saved.
+    pub unsaved: bool,
+    /// Whether its chain failed in mid-step.
+    pub broken: bool,
 }
 
 impl Replica {
-    pub fn new(index: usize, sink: Box<dyn Sink>) -> Self {
-        Self { index, cursor: Cursor::default(), sink, chain: None, last: None }
+    pub fn new(index: usize, columns: usize) -> Self {
+        Self { index, tapes: vec![Tape::default(); columns], ..Self::default() }
+    }
+
+    pub fn resume(&mut self, cursor: Cursor, tapes: Vec<Tape>, chain: Option<Vec<u8>>, files: &[DrawFile]) {
+        // A save puts all draws into a file that is to be mapped.
+        self.unsaved = files.iter().zip(&tapes).any(|(file, tape)| file.mapped && !tape.held.is_empty());
+        (self.cursor, self.tapes, self.stored) = (cursor, tapes, chain);
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.last.is_some()
+    }
+
+    /// Empty if the chain was never built.
+    pub fn chain_state(&self) -> Result<Cow<'_, [u8]>> {
+        let stored = self.stored.as_deref().unwrap_or_default();
+        self.chain.as_ref().map_or(Ok(stored.into()), |chain| chain.save().map(Cow::Owned))
     }
 
     /// Works on `leg` until the deadline. Returns whether the leg is finished.
-    pub fn work(&mut self, plan: &Plan, leg: Leg, deadline: Instant, stop: &Stop) -> Result<bool> {
-        if self.last.is_some() {
+    pub fn work(&mut self, task: Task, leg: Leg, deadline: Instant, stop: &Stop) -> Result<bool> {
+        let (plan, files) = task;
+        if self.is_finished() {
             return Ok(true);
         }
-        let (clock, drawing) = (cpu_time::ThreadTime::now(), self.cursor.baseline.is_some());
-        let finished = self.follow(plan, leg, deadline, stop);
-        self.cursor.seconds[usize::from(drawing)] += clock.elapsed().as_secs_f64();
-        if leg.pilot.is_none() && matches!(finished, Ok(true)) {
+        if let Some(state) = &self.stored {
+            self.chain = Some(plan.model.restore(&plan.sampler, state, stop)?);
+            self.stored = None;
+        }
+        if !self.cursor.has_finished(leg, plan.draws) {
+            let (clock, drawing) = (cpu_time::ThreadTime::now(), self.cursor.baseline.is_some());
+            let outcome = self.follow(task, leg, deadline, stop);
+            self.cursor.seconds[usize::from(drawing)] += clock.elapsed().as_secs_f64();
+            self.unsaved = true;
+            outcome?;
+        }
+        let finished = self.cursor.has_finished(leg, plan.draws);
+        if finished && leg.pilot.is_none() {
+            self.stored = files.map(|_| self.chain_state().map(Cow::into_owned)).transpose()?;
             self.last = self.report();
             self.chain = None;
         }
-        finished
+        Ok(finished)
     }
 
-    fn follow(&mut self, plan: &Plan, leg: Leg, deadline: Instant, stop: &Stop) -> Result<bool> {
+    fn follow(&mut self, (plan, files): Task, leg: Leg, deadline: Instant, stop: &Stop) -> Result<()> {
         let chain = match &mut self.chain {
             Some(chain) => chain.as_mut(),
             unbuilt => unbuilt.insert(plan.build(self.index, stop)?).as_mut(),
@@ -80,33 +121,34 @@ impl Replica {
         let cursor = &mut self.cursor;
         let columns = if leg.pilot.is_some() { &plan.monitors } else { &plan.columns };
         let mut scratch = Vec::new();
-        loop {
-            let started = cursor.marks.is_some();
-            if started && cursor.drawn == leg.pilot.unwrap_or(plan.draws) {
-                return Ok(true);
-            }
+        while !cursor.has_finished(leg, plan.draws) {
             stop.check()?;
+            let started = cursor.marks.is_some();
             let target = leg.start + if started { (cursor.drawn + 1) * leg.interval } else { 0 };
             if cursor.sweeps < target {
-                step(chain, &mut cursor.sweeps, target, leg.warmup_end())?;
+                step(chain, &mut cursor.sweeps, target, leg.warmup_end())
+                    .inspect_err(|_| self.broken = true)?;
                 if cursor.sweeps < target && Instant::now() >= deadline {
-                    return Ok(false);
+                    break;
                 }
             } else if started {
-                let sink = leg.pilot.is_none().then_some(self.sink.as_mut());
+                let sink = leg.pilot.is_none().then_some((&mut self.tapes[..], files, self.index));
                 cursor.record(chain, columns, sink, &mut scratch, stop)?;
                 if Instant::now() >= deadline {
-                    return Ok(false);
+                    break;
                 }
             } else {
+                chain.clear_integrals();
                 cursor.marks = Some(vec![Mark::new(chain, cursor.sweeps); columns.len()]);
                 if leg.pilot.is_none() {
                     // A pause here lets `work` book the time so far to warm-up.
                     cursor.baseline = Some(chain.counters());
-                    return Ok(false);
+                    break;
                 }
+                cursor.pilot = vec![Tape::default(); columns.len()];
             }
         }
+        Ok(())
     }
 
     /// The statistics and the configuration, once the chain has been built.
@@ -120,25 +162,30 @@ impl Replica {
 }
 
 impl Cursor {
+    /// A checkpoint may hold more draws than are asked for now.
+    fn has_finished(&self, leg: Leg, draws: u64) -> bool {
+        self.marks.is_some() && self.drawn >= leg.pilot.unwrap_or(draws)
+    }
+
     pub fn begin_next_leg(&mut self) {
         *self = Self { leg: self.leg + 1, sweeps: self.sweeps, seconds: self.seconds, ..Self::default() };
     }
 
-    /// Takes the draw that is due, into `sink` or else into the pilot. After an error it resumes at the
+    /// Takes the draw that is due, onto the tapes of `sink` or else into the pilot. After an error it resumes at the
     /// column that failed.
     fn record(
         &mut self,
         chain: &dyn Chain,
         columns: &[Column],
-        sink: Option<&mut (dyn Sink + 'static)>,
+        sink: Option<Sink>,
         scratch: &mut Vec<f64>,
         stop: &Stop,
     ) -> Result<()> {
-        let sink = sink.unwrap_or(&mut self.pilot);
+        let (tapes, files, replica) = sink.unwrap_or((&mut self.pilot, None, 0));
         for (column, mark) in columns.iter().zip(self.marks.iter_mut().flatten()).skip(self.column) {
-            if (self.drawn + 1).is_multiple_of(column.every) {
+            if (self.drawn + 1).is_multiple_of(column.request.every) {
                 column.measurement.take(chain, (mark, self.sweeps), scratch, stop)?;
-                sink.push(self.column, scratch)?;
+                tapes[self.column].push(scratch, files.map(|files| (&files[self.column], replica)))?;
                 *mark = Mark::new(chain, self.sweeps);
             }
             self.column += 1;

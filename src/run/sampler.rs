@@ -3,11 +3,14 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{ensure, ensure_positive, unknown_name};
 use crate::{Error, Result};
 
 /// How an event chain turns at a collision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Variant {
     /// Keeps its direction, along an axis of the box.
     Straight,
@@ -44,7 +47,7 @@ impl FromStr for Variant {
 }
 
 /// Event-chain Monte Carlo: one particle moves until it meets another, which then moves.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct EventChain {
     /// How the chain turns at a collision.
     pub variant: Option<Variant>,
@@ -55,14 +58,15 @@ pub struct EventChain {
 }
 
 /// The Metropolis algorithm, with trial moves of one particle after another.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Metropolis {
     /// The largest displacement along an axis.
     pub step: Option<f64>,
 }
 
 /// Any sampler.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "name")]
 #[non_exhaustive]
 pub enum Sampler {
     /// See [`EventChain`].

@@ -1,8 +1,10 @@
 //! The settings of a run.
 
+use std::path::PathBuf;
+
 use super::{Configuration, Observable};
 use crate::Result;
-use crate::error::ensure;
+use crate::error::{ensure, ensure_positive};
 
 const MOST_REPLICAS: usize = 1 << 16;
 const MOST_THREADS: usize = 1 << 12;
@@ -28,6 +30,10 @@ pub struct Settings {
     pub initial: Vec<Configuration>,
     /// Threads; by default as many as CPU affinity and control groups allow. Results do not depend on it.
     pub threads: Option<usize>,
+    /// A folder to save the run in, and to resume it from. Draws then stream to the disk.
+    pub checkpoint: Option<PathBuf>,
+    /// Seconds between saves; by default from 1 to 300, growing with the run.
+    pub checkpoint_every: Option<f64>,
 }
 
 impl Default for Settings {
@@ -41,6 +47,8 @@ impl Default for Settings {
             seed: None,
             initial: Vec::new(),
             threads: None,
+            checkpoint: None,
+            checkpoint_every: None,
         }
     }
 }
@@ -61,6 +69,10 @@ impl Settings {
         );
         let threads = self.threads.unwrap_or(1);
         ensure!((1..=MOST_THREADS).contains(&threads), "threads must be 1 to {MOST_THREADS}, got {threads}");
+        if let Some(seconds) = self.checkpoint_every {
+            ensure!(self.checkpoint.is_some(), "checkpoint_every needs a checkpoint to save to");
+            ensure_positive("checkpoint_every", seconds)?;
+        }
         let given = self.initial.len();
         ensure!(
             given <= 1 || given == replicas,
@@ -72,9 +84,5 @@ impl Settings {
 
 /// The seed itself, or a fresh one from the operating system.
 pub(crate) fn resolve_seed(seed: Option<u64>) -> Result<u64> {
-    use rand::TryRng;
-    // Not the thread's generator: the children of a fork would all repeat it.
-    let fresh = || rand::rngs::SysRng.try_next_u64().map(|bits| bits >> 1);
-    seed.map_or_else(fresh, Ok)
-        .map_err(|error| crate::Error::Internal(format!("no entropy for a seed: {error}")))
+    seed.map_or_else(crate::engine::fresh_seed, Ok)
 }

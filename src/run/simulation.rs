@@ -1,5 +1,8 @@
 //! One chain, run by hand.
 
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::memory::ensure_fits;
@@ -8,7 +11,10 @@ use super::replica::step;
 use super::settings::{MOST_SWEEPS, resolve_seed};
 use super::{Chain, Configuration, Counters, Layout, Model, Observable, Sampler};
 use crate::error::ensure;
-use crate::{Result, Stop, Streams};
+use crate::store::{At, Document, damaged, ensure_same, replace_beside};
+use crate::{Result, Stop, Streams, json};
+
+const FORMAT: &str = "nrmc simulation";
 
 /// One chain that the caller advances and observes. It has the streams of a run's first replica.
 ///
@@ -75,6 +81,7 @@ impl Simulation {
     fn advance(&mut self, sweeps: u64, tuning: bool, stop: &Stop) -> Result<()> {
         ensure!(sweeps <= MOST_SWEEPS, "sweeps must be at most 2^50, got {sweeps}");
         if sweeps > 0 {
+            self.chain.clear_integrals();
             self.mark = Mark::new(self.chain.as_ref(), self.sweeps);
         }
         self.proceed(sweeps, if tuning { sweeps } else { 0 }, stop)
@@ -123,6 +130,42 @@ impl Simulation {
         Ok(())
     }
 
+    /// Continues with other random streams and fresh lifting variables, so that copies of one state part ways.
+    ///
+    /// # Errors
+    /// If `stop` is requested.
+    pub fn reseed(&mut self, seed: Option<u64>, stop: &Stop) -> Result<()> {
+        self.settle(stop)?;
+        self.seed = resolve_seed(seed)?;
+        // Named by the sweep, so that a seed that was used before does not repeat its numbers.
+        self.chain.reseed(&Streams::new(self.seed, &format!("sweep {}", self.sweeps), 0));
+        Ok(())
+    }
+
+    /// Saves the whole state, with a `note` of the caller's own. A failure leaves an earlier file as it was.
+    /// [`SavedSimulation`] reads it back.
+    ///
+    /// # Errors
+    /// If the file cannot be written.
+    pub fn save(&self, path: &Path, note: &[u8]) -> Result<()> {
+        replace_beside(path, |temporary| self.write(File::create(temporary).at(path)?, note, path))
+    }
+
+    /// What [`Simulation::save`] would write.
+    ///
+    /// # Errors
+    /// If the state cannot be encoded.
+    pub fn to_bytes(&self, note: &[u8]) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.write(&mut bytes, note, Path::new("memory")).map(|()| bytes)
+    }
+
+    fn write(&self, out: impl Write, note: &[u8], path: &Path) -> Result<()> {
+        let header = json!({"model": self.model.describe(), "sampler": self.sampler});
+        let place = postcard::to_stdvec(&(self.seed, self.sweeps, &self.mark, self.paused))?;
+        Document::write(out, FORMAT, &header, &[&place, &self.chain.save()?, note]).at(path)
+    }
+
     /// The sampler, with the model's choices filled in.
     pub fn sampler(&self) -> Sampler {
         self.sampler
@@ -146,5 +189,49 @@ impl Simulation {
     /// The settings that warm-up adapts, by name.
     pub fn tuned(&self) -> Vec<(&'static str, f64)> {
         self.chain.tuned()
+    }
+}
+
+/// A saved [`Simulation`] that was read and found whole. With its model, it continues where it stood.
+pub struct SavedSimulation {
+    document: Document,
+    path: PathBuf,
+}
+
+impl SavedSimulation {
+    /// Reads what [`Simulation::save`] wrote.
+    ///
+    /// # Errors
+    /// If the file cannot be read, is damaged, or is from a newer version.
+    pub fn read(path: &Path) -> Result<Self> {
+        Ok(Self { document: Document::read(path, FORMAT)?, path: path.to_owned() })
+    }
+
+    /// Reads what [`Simulation::to_bytes`] returned.
+    ///
+    /// # Errors
+    /// If the bytes are damaged, or from a newer version.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        let path = PathBuf::from("the saved simulation");
+        Ok(Self { document: Document::parse(bytes, FORMAT, &path)?, path })
+    }
+
+    /// The note that it was saved with.
+    pub fn note(&self) -> &[u8] {
+        self.document.section(2)
+    }
+
+    /// The simulation.
+    ///
+    /// # Errors
+    /// If `model` is not the one that it was saved with, or `stop` is requested.
+    pub fn restore(&self, model: Arc<dyn Model>, stop: &Stop) -> Result<Simulation> {
+        let Self { document, path } = self;
+        ensure_same(&document.header, &json!({"model": model.describe()}), path)?;
+        let sampler = serde_json::from_value(document.header["sampler"].clone())
+            .map_err(|error| damaged(path, error))?;
+        let (seed, sweeps, mark, paused) = postcard::from_bytes(document.section(0))?;
+        let chain = model.restore(&sampler, document.section(1), stop)?;
+        Ok(Simulation { model, sampler, seed, chain, sweeps, mark, paused })
     }
 }

@@ -1,11 +1,22 @@
 //! The result of a run.
 
+use std::sync::Arc;
+
 use super::{Configuration, Counters, Layout, Sampler};
 use crate::error::{ensure, unknown_name};
 use crate::{Estimate, Result, estimate};
 
+/// Where the values of a [`Series`] are.
+#[derive(Clone, Debug)]
+pub enum Values {
+    /// In memory, in row-major order of (replica, draw, entry).
+    Memory(Vec<f64>),
+    /// In a file of a checkpoint, in row-major order of (draw, replica, entry).
+    Mapped(Arc<memmap2::Mmap>),
+}
+
 /// The draws of one observable.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Series {
     /// The observable's name.
     pub name: String,
@@ -13,10 +24,41 @@ pub struct Series {
     pub every: u64,
     /// The form of one draw.
     pub layout: Layout,
+    /// The number of replicas.
+    pub replicas: usize,
     /// Its draws per replica.
     pub draws: usize,
-    /// The values, in row-major order of (replica, draw, entry).
-    pub values: Vec<f64>,
+    /// The values. [`Series::draw`] reads them wherever they are.
+    pub values: Values,
+}
+
+impl Series {
+    /// The values of one draw.
+    ///
+    /// # Panics
+    /// If an index is out of range.
+    pub fn draw(&self, replica: usize, draw: usize) -> &[f64] {
+        assert!(replica < self.replicas && draw < self.draws, "no draw {draw} of replica {replica}");
+        let (values, place) = match &self.values {
+            Values::Memory(values) => (&values[..], replica * self.draws + draw),
+            Values::Mapped(map) => (bytemuck::cast_slice(map), draw * self.replicas + replica),
+        };
+        let width = self.layout.width();
+        &values[place * width..][..width]
+    }
+
+    /// All draws, one replica after the other.
+    pub fn all_draws(&self) -> impl Iterator<Item = &[f64]> {
+        (0..self.replicas).flat_map(move |replica| (0..self.draws).map(move |draw| self.draw(replica, draw)))
+    }
+}
+
+impl PartialEq for Series {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, self.every, &self.layout, self.draws)
+            == (&other.name, other.every, &other.layout, other.draws)
+            && self.all_draws().eq(other.all_draws())
+    }
 }
 
 /// What one replica did.
@@ -81,8 +123,7 @@ impl Trace {
     /// # Errors
     /// If it was not recorded, or the function's value is not finite.
     pub fn estimate_with(&self, name: &str, function: impl Fn(&[f64]) -> f64) -> Result<Estimate> {
-        let series = self.series(name)?;
-        let draws = series.values.chunks(series.layout.width().max(1));
+        let draws = self.series(name)?.all_draws();
         estimate(&draws.map(function).collect::<Vec<_>>(), self.replicas)
     }
 }

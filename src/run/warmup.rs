@@ -37,8 +37,8 @@ impl Leg {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Warmup {
-    sweeps: Option<u64>,
-    interval: Option<u64>,
+    pub sweeps: Option<u64>,
+    pub interval: Option<u64>,
     /// Where automatic warm-up gives up: about 2^28 events, within 2^9 to 2^20 sweeps.
     limit: u64,
 }

@@ -3,8 +3,6 @@
 //! Integer points are equally precise everywhere, and wrap for free: the minimum image of a difference is
 //! its value as a signed integer.
 
-use serde::{Deserialize, Serialize};
-
 use super::Vector;
 use crate::engine::machine::truncate;
 
@@ -13,8 +11,9 @@ const TURN: f64 = 18_446_744_073_709_551_616.0;
 /// Steps are computed this many bits coarser than a coordinate, so that one step may span several sides.
 const HEADROOM: u32 = 4;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Point<const D: usize>(#[serde(with = "serde_arrays")] pub [u64; D]);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(transparent)]
+pub struct Point<const D: usize>(pub [u64; D]);
 
 #[derive(Clone, Copy, Debug)]
 pub struct PeriodicBox<const D: usize> {

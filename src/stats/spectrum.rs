@@ -10,6 +10,10 @@ const MOST_LAGS: usize = 24;
 const FEWEST_BLOCKS: usize = 8;
 /// Standard errors by which a noisier fit must exceed a more precise one to replace it.
 const EVIDENCE: f64 = 2.25;
+/// Only a fit with at most this uncertainty can lower the estimate. A noisier one is now and then far too low.
+const FIRM: f64 = 0.15;
+/// What a further lag must gain. Akaike's 2 lets chance lags in, and those too can make the estimate too low.
+const PENALTY: f64 = 3.0;
 
 /// One estimate of the density.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +53,7 @@ pub fn density_at_zero(mut series: Vec<f64>, replicas: usize) -> Density {
         let floor = fits[*k].bound(-EVIDENCE);
         fits[k + 1..]
             .iter()
-            .all(|coarser| coarser.uncertainty > 0.3 || floor <= coarser.bound(2.0 * EVIDENCE))
+            .all(|coarser| coarser.uncertainty > FIRM || floor <= coarser.bound(2.0 * EVIDENCE))
     };
     let standing = (0..fits.len()).filter(stands).map(|k| fits[k]);
     standing.max_by(|a, b| a.bound(-EVIDENCE).total_cmp(&b.bound(-EVIDENCE))).unwrap_or(fits[0])
@@ -72,7 +76,7 @@ fn fit(series: &[f64], replicas: usize) -> Density {
     autoregress(&covariances, count as f64)
 }
 
-/// Levinson's recursion, with the order chosen by Akaike's criterion.
+/// Levinson's recursion, with the order chosen by a penalised likelihood.
 fn autoregress(covariances: &[f64], count: f64) -> Density {
     let (mut weights, mut noise): (Vec<f64>, f64) = (Vec::new(), covariances[0]);
     let mut latest = Density { value: noise, uncertainty: (2.0 / count).sqrt() };
@@ -90,7 +94,7 @@ fn autoregress(covariances: &[f64], count: f64) -> Density {
         information += latest.value.recip();
         let value = noise / (1.0 - weights.iter().sum::<f64>()).powi(2);
         latest = Density { value, uncertainty: ((2.0 + 4.0 * value * information) / count).sqrt() };
-        let score = count * noise.ln() + 2.0 * order as f64;
+        let score = count * noise.ln() + PENALTY * order as f64;
         if score < best_score {
             (best, best_score) = (latest, score);
         }

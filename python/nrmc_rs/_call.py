@@ -1,0 +1,114 @@
+"""One call of `sample` or `scan`, on its way to Rust and back."""
+
+import contextlib
+import functools
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._arrays import Floats
+from .model import Model, model_core
+from .observables import Observable
+from .samplers import Sampler, sampler_core, sampler_named
+from .simulation import Simulation
+from .trace import Trace
+
+if TYPE_CHECKING:
+    from ._core import _Given, _Point
+
+
+class Point(NamedTuple):
+    stream: str
+    model: Model
+    initial: "list[_Given]"
+
+
+class Outcome(NamedTuple):
+    """What came of the points, by their index, and the error that is to be raised."""
+
+    traces: dict[int, Trace]
+    failures: dict[int, str]
+    error: BaseException | None
+
+
+@dataclass(frozen=True)
+class Call:
+    points: list[Point]
+    sampler: Sampler | None
+    observables: list[Observable] | None
+    options: dict[str, Any]
+
+    def arguments(self) -> "tuple[list[_Point], _core.Sampler | None, dict[str, Any]]":
+        return [self._convert(*point) for point in self.points], sampler_core(self.sampler), self.options
+
+    def _convert(self, stream: str, model: Model, initial: "list[_Given]") -> "_Point":
+        core, requests = model_core(model), None
+        if self.observables is not None:
+            example = functools.cache(lambda: Simulation(model, self.sampler, seed=0).configuration)
+            kept = self.options["checkpoint"] is not None
+            requests = [one._request(example, kept) for one in self.observables]
+        return stream, core, requests, initial
+
+    def run(self, report: Callable[[int, float, bool], None]) -> Outcome:
+        """Run the points in this process."""
+        with _saving_on_sigterm() if self.options["checkpoint"] is not None else contextlib.nullcontext():
+            results, error = _core.run(*self.arguments(), report)
+        failures = {k: failure for k, fields in enumerate(results) if (failure := fields.pop("failure"))}
+        traces = {k: _trace(self.points[k].model, **fields) for k, fields in enumerate(results)}
+        return Outcome(traces, failures, error)
+
+
+@contextlib.contextmanager
+def _saving_on_sigterm() -> Iterator[None]:
+    """Let SIGTERM stop the run as an exception does, which saves it, and only then end the process.
+
+    A handler of the user's own stays. Python lets only its main thread handle signals.
+    """
+    if (
+        threading.current_thread() is not threading.main_thread()
+        or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
+    ):
+        yield
+        return
+    received = False
+
+    def stop(*_: object) -> None:
+        nonlocal received
+        received = True
+        raise SystemExit(128 + signal.SIGTERM)
+
+    signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(signal.SIGTERM)
+
+
+def _trace(
+    model: Model, series: list[Any], stats: list[dict[str, float]], sampler: Any, **rest: Any
+) -> Trace:
+    coords: dict[str, Floats] = {}
+    axes = {}
+    # In a fixed order, so that which observable keeps a shared name does not depend on `observe`.
+    for name, _, _, axis in sorted(series, key=lambda one: one[0], reverse=True):
+        if axis is not None:
+            label, values = axis
+            axes[name] = label if np.array_equal(coords.get(label, values), values) else f"{label}_{name}"
+            coords[axes[name]] = values
+    return Trace(
+        {name: values for name, _, values, _ in series},
+        coords=coords,
+        axes=axes,
+        every={name: every for name, every, _, _ in series},
+        stats={name: np.array([replica[name] for replica in stats]) for one in stats[:1] for name in one},
+        model=model,
+        sampler=sampler_named(*sampler),
+        **rest,
+    )

@@ -1,0 +1,51 @@
+"""Traces as the labelled arrays of xarray and ArviZ."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._extras import require
+
+if TYPE_CHECKING:
+    from .trace import Trace
+
+
+def _dimensions(trace: "Trace", name: str) -> list[str]:
+    every, shape = trace.every[name], trace[name].shape[2:]
+    known = [trace.axes[name]] if name in trace.axes else []
+    if trace.model is not None:
+        known += trace.model._dimensions.get(name, ())
+    inner = [*known, *(f"{name}_dim_{k}" for k in range(len(known), len(shape)))][: len(shape)]
+    return ["chain", "draw" if every == 1 else f"draw_every_{every}", *inner]
+
+
+def to_xarray(trace: "Trace") -> Any:
+    variables = {name: (_dimensions(trace, name), array) for name, array in trace.items()}
+    coords: dict[str, Any] = {"chain": np.arange(trace.replicas), **trace.coords}
+    for name, (dimensions, array) in variables.items():
+        coords[dimensions[1]] = (np.arange(array.shape[1]) + 1) * trace.every[name] - 1
+    described = {"model": trace.model, "sampler": trace.sampler, "seed": trace.seed}
+    attributes: dict[str, Any] = {name: repr(value) for name, value in described.items() if value is not None}
+    attributes |= {
+        name: value for name in ("warmup", "interval") if (value := getattr(trace, name)) is not None
+    }
+    return require("xarray", "tables").Dataset(variables, coords, attributes)
+
+
+def to_arviz(trace: "Trace") -> Any:
+    arviz, xarray = require("arviz", "bayes"), require("xarray", "bayes")
+    dataset = to_xarray(trace)
+    groups: dict[str, dict[str, Any]] = {}
+    for name, array in dataset.items():
+        draw = array.dims[1]
+        group, array = (
+            "posterior" if draw == "draw" else draw.removeprefix("draw_"),
+            array.rename({draw: "draw"}),
+        )
+        is_complex = array.dtype.kind == "c"
+        parts = {f"{name}_real": array.real, f"{name}_imag": array.imag} if is_complex else {name: array}
+        groups.setdefault(group, {}).update(parts)
+    datasets = {group: xarray.Dataset(arrays, attrs=dataset.attrs) for group, arrays in groups.items()}
+    if arviz.__version__.startswith("0."):
+        return arviz.InferenceData(**datasets)
+    return xarray.DataTree.from_dict(datasets)

@@ -1,0 +1,68 @@
+"""LAMMPS data files. They have no place for diameters or a dimension, so ours keep those in their title."""
+
+import collections
+import io
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from .._extras import require
+from ._ase import atoms_of, geometry
+from .frame import Frame, diameters_by_type, plain_names
+
+_TITLE = "nrmc_rs "
+# LAMMPS cuts longer lines.
+_LONGEST_TITLE = 250
+
+
+def read(path: Path, frame: int, dim: int | None, atom_style: str | None) -> Frame:
+    if frame not in (0, -1):
+        raise ValueError(f"there is no frame {frame}: the format holds one configuration")
+    lammps = require("ase.io.lammpsdata", "io")
+    # Every type is given an element, or ASE would fail on types that are not one.
+    elements = collections.defaultdict[int, int](int, {1: 0})
+    with path.open(encoding="utf-8-sig") as file:
+        try:
+            atoms = lammps.read_lammps_data(file, Z_of_type=elements, atom_style=atom_style)
+        except StopIteration:
+            raise ValueError("it ends before its last atom") from None
+        except UnboundLocalError:
+            raise ValueError("it has no Atoms section") from None
+    title = atoms.info["comment"]
+    ours = json.loads(title.removeprefix(_TITLE)) if title.startswith(_TITLE + "{") else {}
+    positions, box = geometry(atoms, dim or ours.get("dim"), atoms.get_celldisp().ravel())
+    types = atoms.arrays["type"] - 1
+    if types.min() < 0:
+        raise ValueError("its atom types are labels, which ASE does not keep: write it with `types numeric`")
+    names = ours.get("types", [str(k + 1) for k in range(types.max() + 1)])
+    diameters = np.array(ours["diameters"])[types] if ours else 1.0
+    return Frame(positions, box, diameters, types, atoms.get_initial_charges(), names)
+
+
+def write(path: Path, frames: Sequence[Frame]) -> None:
+    if len(frames) > 1:
+        raise ValueError(
+            f"a LAMMPS data file holds one configuration, not {len(frames)}: use GSD or extended XYZ"
+        )
+    frame, text = frames[0], io.StringIO()
+    names, sizes = plain_names(frame), diameters_by_type(frame)
+    title = _TITLE + json.dumps({"dim": frame.dim, "types": names, "diameters": sizes})
+    if sizes is None or len(title) > _LONGEST_TITLE:
+        raise ValueError(
+            "a LAMMPS data file holds only a few types, each of one diameter: use GSD or extended XYZ"
+        )
+    require("ase.io.lammpsdata", "io").write_lammps_data(
+        text,
+        atoms_of(frame, frame.types + 1),
+        specorder=require("ase.data", "io").chemical_symbols[1 : len(names) + 1],
+        write_image_flags=True,
+        atom_style="charge" if frame.charges.any() else "atomic",
+    )
+    body = text.getvalue().partition("\n")[2]
+    if frame.dim == 2:
+        # LAMMPS wants a plane to lie inside its box, and ASE starts every box at zero.
+        body = re.sub(r"(?m)^.* zlo zhi$", "-0.5 0.5 zlo zhi", body, count=1)
+    path.write_text(f"{title}\n{body}", encoding="ascii")

@@ -1,0 +1,200 @@
+"""Pictures. Each function draws on the Matplotlib axes `ax`, or on new ones, and returns them.
+
+These need the extra ``plot``.
+"""
+
+import itertools
+import numbers
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import Floats
+from ._extras import require
+from .curve import Scan
+from .estimates import estimate
+from .hard import HardDisks
+from .io.frame import Frame, Source, frames_of
+from .simulation import Simulation
+from .trace import Quantity, Trace
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+__all__ = ["autocorrelation", "configuration", "scan", "trace"]
+
+# More disks than this are a few pixels each, and are drawn as an image.
+_MOST_DISKS = 20_000
+_ORIENTATION: dict[str, Any] = {"cmap": "hsv", "clim": (-30, 30)}
+
+
+def _axes(ax: "Axes | None") -> "Axes":
+    return ax or require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
+
+
+def _literal(text: object) -> str:
+    """Text that Matplotlib does not read as a formula."""
+    return str(text).replace("$", r"\$")
+
+
+def configuration(
+    source: Source,
+    ax: "Axes | None" = None,
+    *,
+    box: ArrayLike | None = None,
+    diameters: ArrayLike | None = None,
+    replica: int = 0,
+    frame: int = -1,
+    colorbar: bool = True,
+) -> "Axes":
+    """Disks coloured by the direction of their six nearest neighbours; spheres from above, by their height.
+
+    `source`, `box`, `diameters` and `replica` are as for `io.write`, and `frame` picks one of a trajectory.
+    """
+    shown, ax = frames_of(source, replica, box=box, diameters=diameters)[frame], _axes(ax)
+    if shown.dim == 3:
+        label, colours = (
+            "height",
+            _circles(ax, shown, shown.positions[:, 2], cmap="viridis", clim=(0, shown.box[2])),
+        )
+    else:
+        # As points, so that overlapping disks can be drawn too.
+        points = HardDisks.from_positions(shown.positions, shown.box, 2e-7 * shown.box.max())
+        label, psi = "local orientation (degrees)", Simulation(points, seed=0).observe("local_psi6")
+        many = shown.n > _MOST_DISKS
+        colours = (
+            _image(ax, shown, psi)
+            if many
+            else _circles(ax, shown, np.angle(psi, deg=True) / 6, **_ORIENTATION)
+        )
+    ax.set(xlim=(0, shown.box[0]), ylim=(0, shown.box[1]), aspect="equal")
+    if colorbar:
+        ax.figure.colorbar(colours, ax=ax, label=label, shrink=0.8)
+    return ax
+
+
+def _circles(ax: "Axes", frame: Frame, values: Floats, **colours: Any) -> Any:
+    """Every periodic image that reaches into the box, those of high value on top."""
+    shifts = np.array(list(itertools.product((-1, 0, 1), repeat=2))) * frame.box[:2]
+    order = np.argsort(values)
+    centres, sizes = frame.positions[order, None, :2] + shifts, frame.diameters[order]
+    reach = sizes[:, None, None] / 2
+    which, image = np.nonzero(((centres > -reach) & (centres < frame.box[:2] + reach)).all(axis=2))
+    circles = require("matplotlib.collections", "plot").EllipseCollection(
+        sizes[which],
+        sizes[which],
+        0,
+        units="xy",
+        offsets=centres[which, image],
+        offset_transform=ax.transData,
+        array=values[order][which],
+        edgecolors="0.15",
+        linewidths=min(0.6, 12 / frame.n ** (1 / frame.dim)),
+        **colours,
+    )
+    return ax.add_collection(circles)
+
+
+def _image(ax: "Axes", frame: Frame, psi: NDArray[np.complex128]) -> Any:
+    """The orientation of the mean of `psi` in pixels that hold a few disks, paler where it is weak."""
+    counts = np.ceil(frame.box / (1.6 * np.sqrt(frame.box.prod() / frame.n))).astype(int)
+    pixel = np.minimum((frame.positions / frame.box * counts).astype(int), counts - 1) @ [1, counts[0]]
+    real, imag, disks = (
+        np.bincount(pixel, w, counts.prod()).reshape(counts[::-1]) for w in (psi.real, psi.imag, None)
+    )
+    return ax.imshow(
+        np.degrees(np.arctan2(imag, real)) / 6,
+        alpha=np.minimum(1, 1.2 * np.hypot(real, imag) / np.maximum(disks, 1)),
+        origin="lower",
+        extent=(0, frame.box[0], 0, frame.box[1]),
+        # Averaging angles across their jump would invent colours.
+        interpolation_stage="rgba",
+        **_ORIENTATION,
+    )
+
+
+def _series(source: Trace, quantity: Quantity | None) -> tuple[str, Floats, int]:
+    """The label and the draws of one real number a draw, and the draws between its records."""
+    if quantity is None:
+        quantity = next((name for name, array in source.items() if array.ndim == 2), None)
+        if quantity is None:
+            raise ValueError(f"none of {list(source)} is one number a draw: give a function of the trace")
+    values = source._evaluate(quantity)
+    label = _literal(
+        quantity if isinstance(quantity, str) else getattr(quantity, "__name__", "").replace("<lambda>", "")
+    )
+    if values.ndim != 2 or not values.size:
+        raise ValueError(f"a plot needs draws of one number each, but these have the shape {values.shape}")
+    every = next(source.every[name] for name, array in source.items() if array.shape[1] == values.shape[1])
+    return (f"|{label}|²", abs(values) ** 2, every) if values.dtype.kind == "c" else (label, values, every)
+
+
+def _time(source: Trace, every: int) -> tuple[int, str]:
+    return (every, "draws") if source.interval is None else (every * source.interval, "sweeps")
+
+
+def trace(source: Trace, quantity: Quantity | None = None, ax: "Axes | None" = None) -> "Axes":
+    """A quantity against time, with a line for each replica.
+
+    `quantity` is as for `Trace.estimate`, and by default the first that is one number. Of a complex one, the
+    squared modulus is shown.
+    """
+    (label, values, every), ax = _series(source, quantity), _axes(ax)
+    step, unit = _time(source, every)
+    ax.plot(step * np.arange(1, values.shape[1] + 1), values.T, linewidth=0.6, alpha=0.8)
+    ax.set(xlabel=f"time ({unit})", ylabel=label)
+    return ax
+
+
+def autocorrelation(
+    source: Trace, quantity: Quantity | None = None, ax: "Axes | None" = None, *, lags: int | None = None
+) -> "Axes":
+    """The autocorrelation of a quantity, as for `trace`, over `lags` records or a few times its tau."""
+    (label, values, every), ax = _series(source, quantity), _axes(ax)
+    found, length, (step, unit) = estimate(values), values.shape[1], _time(source, every)
+    if not found.error > 0:
+        raise ValueError(
+            f"{label or 'the quantity'} does not vary, or has too few draws, for an autocorrelation"
+        )
+    # About the common mean, so that replicas that disagree show as a plateau.
+    power = abs(np.fft.rfft(values - found.mean, 2 * length)) ** 2
+    covariance = np.fft.irfft(power.mean(axis=0))[:length][: 1 + (lags or max(20, round(5 * found.tau)))]
+    legend = f"{label} (tau = {found.tau * step:,.0f} {unit}{'' if found.reliable else ', UNRELIABLE'})"
+    ax.axhline(0, color="0.7", linewidth=0.8)
+    ax.plot(step * np.arange(len(covariance)), covariance / covariance[0], label=legend.lstrip("_ "))
+    ax.set(xlabel=f"lag ({unit})", ylabel="autocorrelation")
+    ax.legend()
+    return ax
+
+
+def scan(
+    source: Mapping[Any, Trace], quantity: Quantity | None = None, ax: "Axes | None" = None, **style: Any
+) -> "Axes":
+    """The mean of a quantity, as for `trace`, against the keys of a scan, with error bars.
+
+    Unreliable points are crossed out. `style` goes to Matplotlib's ``errorbar``.
+    """
+    if not source:
+        raise ValueError("the scan has no points")
+    numeric = all(isinstance(key, numbers.Real) for key in source)
+    keys, ax = sorted(source) if numeric else list(source), _axes(ax)
+    found = Scan({key: source[key] for key in keys}).estimate(lambda one: _series(one, quantity)[1])
+    places = np.array([float(key) if numeric else _literal(key) for key in keys])
+    style = {"fmt": "o-" if numeric else "o", "capsize": 3, **style}
+    ax.errorbar(places, found.mean, found.error, **style)
+    if not found.reliable.all():
+        doubtful = ~found.reliable
+        ax.plot(
+            places[doubtful],
+            found.mean[doubtful],
+            "x",
+            color="red",
+            markersize=12,
+            label="UNRELIABLE",
+            zorder=3,
+        )
+        ax.legend()
+    ax.set(ylabel=_series(source[keys[0]], quantity)[0])
+    return ax

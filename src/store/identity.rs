@@ -1,0 +1,46 @@
+//! Telling whether a file belongs to the model and settings at hand.
+
+use std::path::Path;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Result};
+
+/// Stands for an array in a model's description: a digest of its bits.
+pub fn fingerprint(values: &[f64]) -> String {
+    let digest = Sha256::digest(bytemuck::cast_slice(values));
+    format!("{:016x}", u64::from_be_bytes(std::array::from_fn(|k| digest[k])))
+}
+
+/// Refuses `stored` if a field differs from that of `given`, and names the first. A field that only one of them
+/// has is passed over.
+pub fn ensure_same(stored: &Value, given: &Value, path: &Path) -> Result<()> {
+    difference(stored, given, "", 0.0).map_or(Ok(()), |difference| {
+        Err(Error::Invalid(format!(
+            "{} belongs to another model or other settings: {difference}. It is left as it is",
+            path.display()
+        )))
+    })
+}
+
+fn difference(stored: &Value, given: &Value, name: &str, tolerance: f64) -> Option<String> {
+    match (stored, given) {
+        (Value::Object(stored), Value::Object(given)) => given.iter().find_map(|(key, given)| {
+            // A callback's results may differ in their last digits from one machine to the next.
+            let tolerance = if key == "callback_results" { 1e-6 } else { tolerance };
+            difference(stored.get(key)?, given, format!("{name}.{key}").trim_start_matches('.'), tolerance)
+        }),
+        (Value::Array(stored), Value::Array(given)) if stored.len() == given.len() => {
+            let mut pairs = stored.iter().zip(given).enumerate();
+            pairs.find_map(|(k, (stored, given))| {
+                difference(stored, given, &format!("{name}[{k}]"), tolerance)
+            })
+        }
+        _ => {
+            let near =
+                stored.as_f64().zip(given.as_f64()).is_some_and(|(a, b)| (a - b).abs() < tolerance * a.abs());
+            (stored != given && !near).then(|| format!("{name} is {stored} there and {given} here"))
+        }
+    }
+}

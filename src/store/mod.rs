@@ -1,0 +1,10 @@
+//! Files that survive a crash: whole-file replacement, locks, and checksummed documents.
+
+mod disk;
+mod document;
+mod identity;
+
+pub(crate) use disk::{At, Lock, replace, replace_beside};
+pub(crate) use document::{Document, damaged, header, parse_header};
+pub(crate) use identity::ensure_same;
+pub use identity::fingerprint;

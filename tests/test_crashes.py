@@ -1,0 +1,103 @@
+"""Runs in processes of their own, which are killed or run out of disk."""
+
+import json
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from support import assert_same_draws
+
+import nrmc_rs as nr
+
+# Imports take longer than the runs, so the script says when it starts.
+SCRIPT = """
+import json, sys, nrmc_rs as nr
+{before}
+print(flush=True)
+nr.sample(nr.HardDisks(40, 0.55), **json.loads(sys.argv[1]))
+"""
+MODEL = nr.HardDisks(40, 0.55)
+OPTIONS = {
+    "draws": 3000,
+    "warmup": 8000,
+    "replicas": 3,
+    "observe": ["pressure", "psi6", "positions"],
+    "seed": 1,
+}
+
+
+def start(options, before=""):
+    command = [sys.executable, "-c", SCRIPT.format(before=before), json.dumps(options, default=str)]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    process.stdout.readline()
+    return process
+
+
+def end(process, sent, after):
+    time.sleep(after)
+    process.send_signal(sent)
+    process.communicate(timeout=30)
+    return process.returncode
+
+
+def sweeps_saved(folder):
+    state = folder / "run.state"
+    return sum(json.loads(state.read_bytes().partition(b"\n")[0])["sweeps_done"]) if state.exists() else 0
+
+
+def test_fifty_killed_runs_resume_to_the_same_bits(tmp_path):
+    began = time.monotonic()
+    unbroken = nr.sample(MODEL, **OPTIONS)
+    duration, moments, saved = time.monotonic() - began, random.Random(1), []
+    while len(saved) < 50:
+        # Saving all the time, so that many kills fall into a save.
+        kept = {"checkpoint": tmp_path / str(moments.random()), "checkpoint_every": 0.002}
+        if end(start(OPTIONS | kept), signal.SIGKILL, moments.uniform(0, 1.5 * duration)) == -signal.SIGKILL:
+            saved.append(sweeps_saved(kept["checkpoint"]))
+        assert_same_draws(nr.sample(MODEL, **OPTIONS, checkpoint=kept["checkpoint"]), unbroken)
+    assert any(0 < sweeps < 3 * 8000 for sweeps in saved)
+    assert any(sweeps > 3 * 8000 for sweeps in saved)
+
+
+def test_saving_is_periodic_by_default_and_a_running_process_holds_the_folder(tmp_path):
+    options = {"warmup": 10**9, "checkpoint": tmp_path}
+    process = start(options)
+    try:
+        deadline = time.monotonic() + 20
+        while not sweeps_saved(tmp_path):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        with pytest.raises(BlockingIOError, match="in use"):
+            nr.sample(MODEL, **options)
+    finally:
+        end(process, signal.SIGKILL, 0)
+
+
+@pytest.mark.parametrize(
+    ("before", "status"),
+    [("", -signal.SIGTERM), ("import signal; signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))", 7)],
+    ids=["default", "own handler"],
+)
+def test_sigterm_saves_and_then_ends_the_process(tmp_path, before, status):
+    options = {"warmup": 32, "interval": 100, "replicas": 2, "seed": 1}
+    process = start(options | {"draws": 10**6, "checkpoint": tmp_path, "checkpoint_every": 1e3}, before)
+    assert end(process, signal.SIGTERM, 0.4) == status
+    draws = sweeps_saved(tmp_path) // 100
+    assert draws > 10
+    assert_same_draws(
+        *(nr.sample(MODEL, draws=draws, **options, checkpoint=kept) for kept in (tmp_path, None))
+    )
+
+
+@pytest.mark.parametrize("limit", [0, 3_000, 200_000, 2_000_000])
+def test_a_full_disk_leaves_the_last_good_checkpoint(tmp_path, limit):
+    nr.sample(MODEL, **OPTIONS | {"draws": 10}, checkpoint=tmp_path)
+    good = sweeps_saved(tmp_path)
+    full = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))"
+    process = start(OPTIONS | {"checkpoint": tmp_path, "checkpoint_every": 0.005}, full)
+    assert "OSError: [Errno 27] File too large" in process.communicate(timeout=60)[1]
+    assert sweeps_saved(tmp_path) >= good
+    assert_same_draws(nr.sample(MODEL, **OPTIONS, checkpoint=tmp_path), nr.sample(MODEL, **OPTIONS))

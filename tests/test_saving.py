@@ -1,0 +1,149 @@
+"""Simulations and traces that are saved, loaded and joined by hand."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import assert_same_draws, contents
+
+import nrmc_rs as nr
+
+MODEL = nr.HardDisks(30, 0.5)
+MIXTURE = nr.HardSpheres.from_positions([[1, 1, 1], [3, 3, 3], [1, 3, 1]], [4, 5, 6], [1, 1.5, 0.5])
+KINDS = {
+    "simulation": (lambda model: nr.Simulation(model, seed=1), nr.Simulation.load),
+    "trace": (lambda model: nr.sample(model, draws=50, seed=1), nr.Trace.load),
+}
+each_kind = pytest.mark.parametrize(("make", "load"), KINDS.values(), ids=KINDS)
+
+
+@each_kind
+@pytest.mark.parametrize("model", [MIXTURE, nr.HardDisks(9, 0.3, (2, 1), start="lattice")], ids=str)
+def test_the_model_comes_back(make, load, model, tmp_path):
+    make(model).save(tmp_path / "saved")
+    assert load(str(tmp_path / "saved")).model == model
+    assert list(contents(tmp_path)) == ["saved"]
+
+
+@each_kind
+def test_damage_is_refused_or_harmless(make, load, tmp_path):
+    original, path = make(MODEL), tmp_path / "saved"
+    original.save(path)
+    data = path.read_bytes()
+    for place in range(0, len(data), 13):
+        for damaged in (data[:place], data[:place] + bytes([data[place] ^ 0x55]) + data[place + 1 :]):
+            path.write_bytes(damaged)
+            try:
+                loaded = load(path)
+            except ValueError as error:
+                assert "damaged" in str(error) or "newer version" in str(error)  # noqa: PT017
+            else:
+                # A zip file has fields that nothing reads.
+                assert_same_draws(loaded, original)
+
+
+@each_kind
+def test_paths(make, load, tmp_path):
+    original = make(MODEL)
+    with pytest.raises(FileNotFoundError, match="missing"):
+        original.save(tmp_path / "missing" / "saved")
+    with pytest.raises(OSError, match="not a regular file"):
+        original.save(tmp_path)
+    with pytest.raises(FileNotFoundError, match="nothing"):
+        load(tmp_path / "nothing")
+    (tmp_path / "target").touch(0o600)
+    (tmp_path / "link").symlink_to("target")
+    original.save(tmp_path / "link")
+    assert load(tmp_path / "target").model == MODEL
+    assert (tmp_path / "target").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_failed_save_leaves_the_earlier_file(tmp_path):
+    trace = nr.sample(MODEL, draws=5, seed=1)
+    trace.save(tmp_path / "trace")
+    before = contents(tmp_path)
+    trace.stats["odd"] = np.array([object()])
+    with pytest.raises(ValueError, match="pickle"):
+        trace.save(tmp_path / "trace")
+    assert contents(tmp_path) == before
+
+
+def test_a_newer_trace_is_refused(tmp_path):
+    np.savez(tmp_path / "new.npz", header=json.dumps({"format": "nrmc trace", "version": 2}).encode())
+    with pytest.raises(ValueError, match="newer version"):
+        nr.Trace.load(tmp_path / "new.npz")
+
+
+def test_a_simulation_refuses_another_model(tmp_path):
+    nr.Simulation(MODEL).save(tmp_path / "saved")
+    assert nr.Simulation.load(tmp_path / "saved", model=MODEL).model is MODEL
+    with pytest.raises(ValueError, match=r"model\.n is 30 there and 31 here"):
+        nr.Simulation.load(tmp_path / "saved", model=nr.HardDisks(31, 0.5))
+
+
+def test_concat_of_a_continued_run():
+    options = {"draws": 400, "warmup": 0, "interval": 1, "observe": ["pressure", "unwrapped_positions"]}
+    parts = [nr.sample(MODEL, **options, seed=1)]
+    for seed in (2, 3):
+        parts.append(nr.sample(MODEL, **options, seed=seed, initial=parts[-1]))
+    whole = nr.Trace.concat(parts)
+    np.testing.assert_array_equal(whole["pressure"], np.hstack([part["pressure"] for part in parts]))
+    np.testing.assert_array_equal(whole.stats["events"], sum(part.stats["events"] for part in parts))
+    np.testing.assert_array_equal(whole.last, parts[-1].last)
+    assert np.abs(np.diff(whole["unwrapped_positions"], axis=1)).max() < 0.7 * MODEL.box[0]
+    assert (whole.model, whole.interval, whole.seed) == (MODEL, 1, None)
+
+
+def test_concat_of_independent_runs():
+    parts = [nr.sample(MODEL, draws=20, replicas=replicas, seed=replicas) for replicas in (1, 2)]
+    whole = nr.Trace.concat(parts, along="replicas")
+    np.testing.assert_array_equal(whole["psi6"], np.vstack([part["psi6"] for part in parts]))
+    assert len(whole.last) == len(whole.stats["events"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model": nr.HardDisks(30, 0.4)}, "differ in their model"),
+        ({"observe": "pressure"}, "differ in their observables"),
+        ({"replicas": 2}, "number of replicas"),
+        ({"seed": 1, "draws": 30}, "begin with the same draws"),
+    ],
+)
+def test_concat_refuses_what_does_not_belong_together(change, message):
+    other = nr.sample(**{"model": MODEL, "draws": 20, "seed": 2} | change)
+    with pytest.raises(ValueError, match=message):
+        nr.Trace.concat([nr.sample(MODEL, draws=20, seed=1), other])
+
+
+# Written by version 1 of the formats, and never to be written again: see the README beside them.
+VERSION_1 = Path(__file__).parent / "formats" / "version_1"
+STORED = {"warmup": 16, "interval": 1, "replicas": 2, "observe": ["psi6", "positions"], "seed": 1}
+
+
+def test_a_checkpoint_of_version_1_opens_whole_and_extends(tmp_path):
+    known = nr.Trace.load(VERSION_1 / "trace.npz")
+    assert known["positions"].shape == (2, 420, 20, 2)
+    shutil.copytree(VERSION_1 / "checkpoint", tmp_path / "run")
+    assert_same_draws(nr.sample(known.model, draws=420, **STORED, checkpoint=tmp_path / "run"), known)
+    longer = nr.sample(known.model, draws=900, **STORED, checkpoint=tmp_path / "run")
+    np.testing.assert_array_equal(longer["positions"][:, :420], known["positions"])
+    assert len(np.unique(longer["psi6"])) == 1800
+
+
+def test_a_checkpoint_of_version_1_resumes_in_warm_up(tmp_path):
+    shutil.copytree(VERSION_1 / "warming_up", tmp_path / "run")
+    curve = nr.scan({"dense": nr.HardDisks(72, 0.7)}, draws=500, replicas=2, checkpoint=tmp_path / "run")
+    pressure = curve["dense"].estimate("pressure")
+    assert curve.seed == 5
+    assert abs(pressure.mean - 8.5517) < 4 * pressure.error < 0.2
+
+
+@pytest.mark.parametrize("path", sorted(VERSION_1.glob("*.simulation")), ids=lambda path: path.stem)
+def test_a_simulation_of_version_1_goes_on_where_it_stood(path):
+    simulation = nr.Simulation.load(path)
+    with np.load(VERSION_1 / "after_one_sweep.npz") as known:
+        simulation.run(1)
+        np.testing.assert_allclose(simulation.observe("unwrapped_positions"), known[path.stem], atol=1e-9)
