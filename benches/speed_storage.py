@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -32,26 +33,28 @@ def sampling_seconds(traces):
     return sum(trace.stats["cpu_seconds"].sum() + trace.stats["warmup_cpu_seconds"].sum() for trace in traces)
 
 
+def on_one_core(n, options, folder):
+    """The wall and CPU seconds of a run, which has a checkpoint if it is given a folder."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    with tempfile.TemporaryDirectory(dir=folder) as kept:
+        run, before = {"warmup": 16, "replicas": 2, "seed": 1, **options}, time.process_time()
+        wall, _ = timed(nr.sample, nr.HardDisks(n, 0.69), **run, checkpoint=folder and kept)
+        return wall, time.process_time() - before
+
+
 def checkpoints(folder):
+    """Twins that share a core at the same time meet the same noise, which otherwise hides a 2 % cost."""
     cases = {
-        "870 disks, default observables": (870, {"draws": 1500, "interval": 30}),
-        "870 disks, positions every 30 sweeps": (
-            870,
-            {"draws": 1500, "interval": 30, "observe": "positions"},
-        ),
-        "72 disks, a draw every sweep": (72, {"draws": 250_000, "interval": 1}),
-        "10^6 disks": (10**6, {"draws": 10, "interval": 10}),
+        "870 disks": (870, {"draws": 3000, "interval": 30}),
+        "870 disks, recording positions": (870, {"draws": 3000, "interval": 30, "observe": "positions"}),
+        "72 disks, a draw every sweep": (72, {"draws": 500_000, "interval": 1}),
+        "10^6 disks": (10**6, {"draws": 20, "interval": 10}),
     }
     for name, (n, options) in cases.items():
-        model, pairs = nr.HardDisks(n, 0.69), []
-        for _ in range(3):
-            with tempfile.TemporaryDirectory(dir=folder) as kept:
-                run = {"warmup": 16, "replicas": CORES, "seed": 1, **options}
-                pairs.append([timed(nr.sample, model, **run, checkpoint=path)[0] for path in (None, kept)])
-        plain, checkpointed = np.min(pairs, axis=0)
-        print(
-            f"checkpoint, {name}: {plain:.2f} s becomes {checkpointed:.2f} s, {checkpointed / plain - 1:+.1%}"
-        )
+        with ProcessPoolExecutor(2) as pool:
+            (_, plain), (_, kept) = pool.map(on_one_core, [n] * 2, [options] * 2, [None, folder])
+            wall, cpu = pool.submit(on_one_core, n, options, folder).result()
+        print(f"checkpoint, {name}, {wall:.0f} s: {kept / plain - 1:+.1%} CPU, {wall / cpu - 1:+.1%} waiting")
 
 
 def saving(folder):
@@ -82,8 +85,7 @@ def scans(folder):
         return [nr.HardDisks(16, phi) for phi in np.linspace(0.1, 0.6, 1000)]
 
     busy("1,000 x 16 disks, 100 draws", small, draws=100)
-    busy("1,000 x 16 disks", small)
-    busy("1,000 x 16 disks with a checkpoint", small, checkpoint=folder / "scan")
+    busy("the same with a checkpoint", small, draws=100, checkpoint=folder / "scan")
     sizes = [*[50] * 40, 200, 4000, 100, 1000]
     busy("uneven points", lambda: [nr.HardDisks(n, 0.6) for n in sizes], interval=10, warmup=100, replicas=1)
     busy(

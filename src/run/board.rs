@@ -93,10 +93,10 @@ impl<'a> Board<'a> {
         self.spawn(scope, shift, &mut lock(&self.queue), 0);
     }
 
-    /// Lets in further runs while threads might go idle. Then spawns tasks for the ready replicas, of which
+    /// Lets in further runs while threads would go idle. Then spawns tasks for the ready replicas, of which
     /// `served` have one already.
     fn spawn<'s>(&'s self, scope: &Scope<'s>, shift: &Shift, queue: &mut Queue, served: usize) {
-        while queue.all_busy < 2 * self.threads
+        while queue.all_busy < self.threads
             && let Some(run) = queue.pending.pop()
         {
             queue.add(run, &self.runs[run].admit());

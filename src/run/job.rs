@@ -247,9 +247,10 @@ impl<'a> Run<'a> {
         let mut series = Vec::new();
         for (k, Column { request, measurement }) in self.plan.columns.iter().enumerate() {
             let (layout, draws) = (measurement.layout.clone(), (draws / request.every) as usize);
-            let tapes = replicas.iter_mut().map(|replica| std::mem::take(&mut replica.tapes[k])).collect();
+            let tapes: Vec<_> =
+                replicas.iter_mut().map(|replica| std::mem::take(&mut replica.tapes[k])).collect();
             let values = match self.file(k) {
-                Some(file) => file.collect(tapes, draws)?,
+                Some(file) => file.collect(&tapes, draws)?,
                 None => sink::join(tapes, draws * layout.width())?,
             };
             let (name, every) = (request.name.clone(), request.every);

@@ -179,7 +179,7 @@ impl DrawFile {
 
     /// The first `draws` draws of all replicas. If the file is mapped, they must all be filed.
     #[allow(unsafe_code)]
-    pub fn collect(&self, mut tapes: Vec<Tape>, draws: usize) -> Result<Values> {
+    pub fn collect(&self, tapes: &[Tape], draws: usize) -> Result<Values> {
         if self.mapped && draws > 0 {
             let file = File::open(&self.path).at(&self.path)?;
             // SAFETY: this library never shortens the file, nor changes a draw that is in it.
@@ -187,16 +187,17 @@ impl DrawFile {
                 unsafe { memmap2::MmapOptions::new().len(8 * draws * self.replicas * self.width).map(&file) };
             return Ok(Values::Mapped(Arc::new(map.at(&self.path)?)));
         }
-        let mut filed = vec![Vec::new(); tapes.len()];
-        self.read(&tapes.iter().collect::<Vec<_>>(), draws as u64, |replica, draw| {
-            filed[replica].extend_from_slice(draw);
+        let length = draws * self.width;
+        let (mut values, mut filled) = (vec![0.0; length * tapes.len()], vec![0; tapes.len()]);
+        let mut append = |replica: usize, more: &[f64]| {
+            let count = more.len().min(length - filled[replica]);
+            values[replica * length + filled[replica]..][..count].copy_from_slice(&more[..count]);
+            filled[replica] += count;
             Ok(())
-        })?;
-        for (tape, mut values) in tapes.iter_mut().zip(filed) {
-            values.append(&mut tape.held);
-            tape.held = values;
-        }
-        join(tapes, draws * self.width)
+        };
+        self.read(&tapes.iter().collect::<Vec<_>>(), draws as u64, &mut append)?;
+        tapes.iter().enumerate().try_for_each(|(replica, tape)| append(replica, &tape.held))?;
+        Ok(Values::Memory(values))
     }
 }
 
