@@ -66,20 +66,18 @@ def saving(folder):
     numpy = median_time(np.save, array, positions), median_time(np.load, array)
     build = median_time(lambda: nr.Simulation(model, seed=1, initial=positions))
     print(
-        f"10^6 disks: building the chain from positions {build:.3f} s; the state has {state.stat().st_size:,} bytes"
+        f"10^6 disks: {state.stat().st_size:,} bytes; building the chain from positions takes {build:.3f} s"
     )
     for what, seconds, plain in zip(("save", "load"), ours, numpy, strict=True):
-        print(
-            f"{what}: {seconds:.3f} s, NumPy's {plain:.3f} s; {seconds / (plain + build):.2f} x NumPy's and building"
-        )
+        ratio = seconds / (plain + build)
+        print(f"{what}: {seconds:.3f} s, NumPy's {plain:.3f} s; {ratio:.2f} x NumPy's and building")
 
 
 def scans(folder):
     def busy(name, models, **options):
         seconds, curve = timed(lambda: nr.scan(models(), seed=1, **options))
-        print(
-            f"scan, {name}: {seconds:.2f} s, {1 - sampling_seconds(curve.values()) / CORES / seconds:.1%} not sampling"
-        )
+        share = 1 - sampling_seconds(curve.values()) / CORES / seconds
+        print(f"scan, {name}: {seconds:.2f} s, {share:.1%} not sampling")
 
     def small():
         return [nr.HardDisks(16, phi) for phi in np.linspace(0.1, 0.6, 1000)]

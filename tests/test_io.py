@@ -169,6 +169,11 @@ def test_a_plane_in_a_deep_box_needs_its_dimension(tmp_path, name, format):
         ("a.xyz", XYZ.replace("5.5", "5,5"), "5,5"),
         ("a.xyz", XYZ[:-25], "cannot read"),
         ("a.data", LAMMPS[: LAMMPS.index("1 200")], "ends before its last atom"),
+        (
+            "a.data",
+            LAMMPS[: LAMMPS.index(" # charge")] + "\n\n1 1 2 1 0 0 0\n2 1 1 1 2 2 0\n",
+            "'full' or 'sphere'",
+        ),
         ("a.data", "", "cannot read"),
         ("a.gsd", "text", "cannot read .* as gsd"),
         ("a.pdb", "", "cannot tell the format"),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import assert_same_draws, contents
+from support import SAMPLERS, assert_same_draws, contents
 
 import nrmc_rs as nr
 
@@ -118,32 +118,43 @@ def test_concat_refuses_what_does_not_belong_together(change, message):
         nr.Trace.concat([nr.sample(MODEL, draws=20, seed=1), other])
 
 
-# Written by version 1 of the formats, and never to be written again: see the README beside them.
+# Files of format version 1, with the values that they held in expected.npz. Never write them again.
 VERSION_1 = Path(__file__).parent / "formats" / "version_1"
 STORED = {"warmup": 16, "interval": 1, "replicas": 2, "observe": ["psi6", "positions"], "seed": 1}
 
 
-def test_a_checkpoint_of_version_1_opens_whole_and_extends(tmp_path):
-    known = nr.Trace.load(VERSION_1 / "trace.npz")
-    assert known["positions"].shape == (2, 420, 20, 2)
+@pytest.fixture(scope="module")
+def expected():
+    with np.load(VERSION_1 / "expected.npz") as arrays:
+        return dict(arrays)
+
+
+@pytest.mark.parametrize("draws", [420, 900])
+def test_a_checkpoint_of_version_1_opens_whole_and_extends(tmp_path, expected, draws):
     shutil.copytree(VERSION_1 / "checkpoint", tmp_path / "run")
-    assert_same_draws(nr.sample(known.model, draws=420, **STORED, checkpoint=tmp_path / "run"), known)
-    longer = nr.sample(known.model, draws=900, **STORED, checkpoint=tmp_path / "run")
-    np.testing.assert_array_equal(longer["positions"][:, :420], known["positions"])
-    assert len(np.unique(longer["psi6"])) == 1800
+    trace = nr.sample(nr.HardDisks(20, 0.5), draws=draws, **STORED, checkpoint=tmp_path / "run")
+    np.testing.assert_array_equal(trace["psi6"][:, :420], expected["psi6"])
+    np.testing.assert_array_equal(trace["positions"][:, 19:420:20], expected["positions"])
+    assert len(np.unique(trace["psi6"])) == 2 * draws
+
+
+def test_a_trace_of_version_1_opens_whole(expected):
+    trace = nr.Trace.load(VERSION_1 / "trace.npz")
+    np.testing.assert_equal(dict(trace), {name: expected[name] for name in ("pressure", "rdf")})
+    assert (trace.model, trace.sampler, trace.seed) == (MIXTURE, nr.EventChain("newtonian"), 1)
+    assert (trace.every["rdf"], trace.coords["r"].tolist()) == (2, [0.25, 0.75, 1.25, 1.75])
 
 
 def test_a_checkpoint_of_version_1_resumes_in_warm_up(tmp_path):
     shutil.copytree(VERSION_1 / "warming_up", tmp_path / "run")
-    curve = nr.scan({"dense": nr.HardDisks(72, 0.7)}, draws=500, replicas=2, checkpoint=tmp_path / "run")
+    curve = nr.scan({"dense": nr.HardDisks(870, 0.68)}, draws=600, replicas=2, checkpoint=tmp_path / "run")
     pressure = curve["dense"].estimate("pressure")
     assert curve.seed == 5
-    assert abs(pressure.mean - 8.5517) < 4 * pressure.error < 0.2
+    assert abs(pressure.mean - 8.513249) < 4 * pressure.error < 0.05
 
 
-@pytest.mark.parametrize("path", sorted(VERSION_1.glob("*.simulation")), ids=lambda path: path.stem)
-def test_a_simulation_of_version_1_goes_on_where_it_stood(path):
-    simulation = nr.Simulation.load(path)
-    with np.load(VERSION_1 / "after_one_sweep.npz") as known:
-        simulation.run(1)
-        np.testing.assert_allclose(simulation.observe("unwrapped_positions"), known[path.stem], atol=1e-9)
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_a_simulation_of_version_1_goes_on_where_it_stood(name, expected):
+    simulation = nr.Simulation.load(VERSION_1 / f"{name}.simulation")
+    simulation.run(1)
+    np.testing.assert_allclose(simulation.observe("unwrapped_positions"), expected[name], atol=1e-9)

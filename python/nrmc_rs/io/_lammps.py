@@ -24,13 +24,18 @@ def read(path: Path, frame: int, dim: int | None, atom_style: str | None) -> Fra
     lammps = require("ase.io.lammpsdata", "io")
     # Every type is given an element, or ASE would fail on types that are not one.
     elements = collections.defaultdict[int, int](int, {1: 0})
-    with path.open(encoding="utf-8-sig") as file:
-        try:
-            atoms = lammps.read_lammps_data(file, Z_of_type=elements, atom_style=atom_style)
-        except StopIteration:
-            raise ValueError("it ends before its last atom") from None
-        except UnboundLocalError:
-            raise ValueError("it has no Atoms section") from None
+    text = path.read_text(encoding="utf-8-sig")
+    try:
+        atoms = lammps.read_lammps_data(io.StringIO(text), Z_of_type=elements, atom_style=atom_style)
+    except StopIteration:
+        raise ValueError("it ends before its last atom") from None
+    except UnboundLocalError:
+        raise ValueError("it has no Atoms section") from None
+    # ASE takes seven columns for the style "full". Those of "sphere" have a density in place of the charge.
+    if not atom_style and re.search(r"(?m)^\s*Atoms\s*$", text) and (atoms.get_initial_charges() > 0).all():
+        raise ValueError(
+            "its atom style may be 'full' or 'sphere': pass atom_style='full' if it is the first"
+        )
     title = atoms.info["comment"]
     ours = json.loads(title.removeprefix(_TITLE)) if title.startswith(_TITLE + "{") else {}
     positions, box = geometry(atoms, dim or ours.get("dim"), atoms.get_celldisp().ravel())
