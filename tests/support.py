@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import itertools
+import json
 import os
 import signal
 import threading
@@ -55,6 +56,11 @@ def interrupt(call, after):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def sweeps_saved(folder):
+    headers = [json.loads(path.read_bytes().partition(b"\n")[0]) for path in folder.glob("*.state")]
+    return [sum(header["sweeps_done"]) for header in headers]
 
 
 def separations(positions, box):

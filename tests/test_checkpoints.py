@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import assert_same_draws, contents, interrupt
+from support import assert_same_draws, contents, interrupt, separations
 
 import nrmc_rs as nr
 
@@ -146,6 +146,19 @@ def test_a_callback_is_known_by_its_results(tmp_path):
         run(1.0, fails_at=50, checkpoint=tmp_path)
     assert_refused(tmp_path, "observables.wave.callback_results", lambda: run(2.0, checkpoint=tmp_path))
     assert_same_draws(run(1.0, checkpoint=tmp_path), run(1.0))
+
+
+def test_callbacks_that_agree_on_a_lattice_are_told_apart(tmp_path):
+    model = nr.HardDisks(56, 0.75, "lattice")
+
+    def run(cutoff):
+        def contacts(positions):
+            return [np.nan, (np.linalg.norm(separations(positions, model.box), axis=1) < cutoff).sum()]
+
+        nr.sample(model, draws=5, observe=contacts, seed=1, checkpoint=tmp_path)
+
+    run(1.01)
+    assert_refused(tmp_path, "callback_results", lambda: run(1.03))
 
 
 @pytest.mark.parametrize("name", ["checkpoint.json", "run.state", "run.1.draws"])

@@ -3,12 +3,13 @@
 import concurrent.futures
 import multiprocessing
 import os
+import threading
 import time
 
 import numpy as np
 import pytest
 from dask.distributed import Client, LocalCluster
-from support import assert_same_draws, contents, interrupt
+from support import assert_same_draws, contents, interrupt, sweeps_saved
 
 import nrmc_rs as nr
 
@@ -77,6 +78,23 @@ def test_a_failed_point_does_not_cost_the_others(executor, tmp_path):
 def test_bad_input_is_refused_before_any_point_runs(executor, tmp_path):
     with pytest.raises(ValueError, match="unknown observable 'psi6'"):
         nr.scan(MODELS, observe="psi6", warmup=10**12, executor=executor)
+
+
+def test_ctrl_c_has_the_workers_save_and_stop(executor, tmp_path):
+    options = {"warmup": 10**9, "checkpoint": tmp_path, "checkpoint_every": 1e3, "executor": executor}
+    saved = [0]
+    for _ in range(2):
+        assert interrupt(lambda: nr.scan(MODELS, **options), 1.0)[1] < 1
+        saved.append(sum(sweeps_saved(tmp_path)))
+    assert saved[0] < saved[1] < saved[2]
+
+
+def test_a_shutdown_ends_the_scan():
+    one = concurrent.futures.ThreadPoolExecutor(1)
+    threading.Timer(0.1, one.shutdown, kwargs={"cancel_futures": True}).start()
+    with pytest.raises(concurrent.futures.CancelledError) as caught:
+        nr.scan(MODELS, interval=50, executor=one)
+    assert "dense" in caught.value.trace
 
 
 def dies_on_spheres(positions):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import HARD, closest, contents, separations
+from support import HARD, closest, contents
 
 import nrmc_rs as nr
 
@@ -69,6 +69,14 @@ def test_a_trajectory(tmp_path, suffix):
     for frame in (6, -7):
         with pytest.raises(ValueError, match=f"no frame {frame}"):
             nr.io.read(path, frame)
+
+
+def test_a_frame_is_a_start_and_takes_new_diameters(tmp_path):
+    frame = nr.io.Frame([[1, 1], [3, 3]], 5)
+    simulation = nr.Simulation(nr.HardDisks(2, np.pi / 50), initial=frame)
+    np.testing.assert_allclose(simulation.configuration, frame.positions)
+    nr.io.write(tmp_path / "a.data", frame, diameters=[1.4, 1])
+    assert nr.io.read(tmp_path / "a.data").diameters.tolist() == [1.4, 1]
 
 
 def hoomd_file(path, box, positions, **particles):
@@ -144,7 +152,7 @@ def test_text_files_of_other_programs(tmp_path, save):
     assert [frame.type_names[k] for k in frame.types] == ["Big", "A"]
     (tmp_path / "data.disks").write_bytes(save(LAMMPS))
     frame = nr.io.read(tmp_path / "data.disks")
-    np.testing.assert_allclose(separations(frame.positions, frame.box), [[-0.5, 2.5]])
+    np.testing.assert_allclose(frame.unwrapped_positions, [[0, 4], [7.5, 0.5]], atol=1e-14)
     assert (frame.box.tolist(), frame.types.tolist(), frame.charges.tolist()) == ([4, 6], [199, 0], [-1, 1])
 
 
@@ -167,6 +175,7 @@ def test_a_plane_in_a_deep_box_needs_its_dimension(tmp_path, name, format):
         ("a.xyz", XYZ.replace("Origin", 'pbc="T F T" Origin'), "not periodic"),
         ("a.xyz", XYZ.replace("5.5", "nan"), "particle 1"),
         ("a.xyz", XYZ.replace("5.5", "5,5"), "5,5"),
+        ("a.xyz", XYZ + "\n" + XYZ, "line 5 is blank"),
         ("a.xyz", XYZ[:-25], "cannot read"),
         ("a.data", LAMMPS[: LAMMPS.index("1 200")], "ends before its last atom"),
         (
@@ -185,9 +194,13 @@ def test_refusals_name_the_cause(tmp_path, name, text, message):
         nr.io.read(tmp_path / name)
 
 
-def test_a_tilted_gsd_box_and_a_missing_file(tmp_path):
+def test_gsd_files_that_are_refused(tmp_path):
     with pytest.raises(ValueError, match="tilted"):
         nr.io.read(hoomd_file(tmp_path / "a.gsd", [4, 4, 4, 0, 0, 0.1], [[0, 0, 0]]))
+    with pytest.raises(ValueError, match="shape Polygon"):
+        nr.io.read(
+            hoomd_file(tmp_path / "a.gsd", [4, 4, 0, 0, 0, 0], [[0, 0, 0]], type_shapes=[{"type": "Polygon"}])
+        )
     with pytest.raises(FileNotFoundError):
         nr.io.read(tmp_path / "b.gsd")
 

@@ -96,11 +96,24 @@ def test_concat_of_a_continued_run():
     assert (whole.model, whole.interval, whole.seed) == (MODEL, 1, None)
 
 
+def test_concat_refuses_unwrapped_positions_that_end_early():
+    observe = nr.Observable("unwrapped_positions", every=200)
+    even, odd = (nr.sample(MODEL, draws=draws, observe=observe, seed=1) for draws in (200, 390))
+    assert (
+        nr.Trace.concat([even, nr.sample(MODEL, draws=200, observe=observe, seed=1, initial=even)]).draws
+        == 400
+    )
+    with pytest.raises(ValueError, match="must divide the draws"):
+        nr.Trace.concat([odd, nr.sample(MODEL, draws=200, observe=observe, initial=odd)])
+
+
 def test_concat_of_independent_runs():
     parts = [nr.sample(MODEL, draws=20, replicas=replicas, seed=replicas) for replicas in (1, 2)]
     whole = nr.Trace.concat(parts, along="replicas")
     np.testing.assert_array_equal(whole["psi6"], np.vstack([part["psi6"] for part in parts]))
     assert len(whole.last) == len(whole.stats["events"]) == 3
+    with pytest.raises(ValueError, match="begin with the same draws"):
+        nr.Trace.concat([whole, parts[1]], along="replicas")
 
 
 @pytest.mark.parametrize(

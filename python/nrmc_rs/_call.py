@@ -1,10 +1,7 @@
 """One call of `sample` or `scan`, on its way to Rust and back."""
 
-import contextlib
 import functools
-import signal
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -49,46 +46,27 @@ class Call:
     def _convert(self, stream: str, model: Model, initial: "list[_Given]") -> "_Point":
         core, requests = model_core(model), None
         if self.observables is not None:
-            example = functools.cache(lambda: Simulation(model, self.sampler, seed=0).configuration)
-            kept = self.options["checkpoint"] is not None
-            requests = [one._request(example, kept) for one in self.observables]
+            count = 1 if self.options["checkpoint"] is None else 4
+            examples = functools.cache(lambda: _examples(model, self.sampler, count))
+            requests = [one._request(examples) for one in self.observables]
         return stream, core, requests, initial
 
     def run(self, report: Callable[[int, float, bool], None]) -> Outcome:
         """Run the points in this process."""
-        with _saving_on_sigterm() if self.options["checkpoint"] is not None else contextlib.nullcontext():
-            results, error = _core.run(*self.arguments(), report)
+        results, error = _core.run(*self.arguments(), report)
         failures = {k: failure for k, fields in enumerate(results) if (failure := fields.pop("failure"))}
         traces = {k: _trace(self.points[k].model, **fields) for k, fields in enumerate(results)}
         return Outcome(traces, failures, error)
 
 
-@contextlib.contextmanager
-def _saving_on_sigterm() -> Iterator[None]:
-    """Let SIGTERM stop the run as an exception does, which saves it, and only then end the process.
-
-    A handler of the user's own stays. Python lets only its main thread handle signals.
-    """
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
-    ):
-        yield
-        return
-    received = False
-
-    def stop(*_: object) -> None:
-        nonlocal received
-        received = True
-        raise SystemExit(128 + signal.SIGTERM)
-
-    signal.signal(signal.SIGTERM, stop)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if received:
-            signal.raise_signal(signal.SIGTERM)
+def _examples(model: Model, sampler: Sampler | None, count: int) -> list[Floats]:
+    """Configurations to try callbacks on: a start, and later ones that are less regular."""
+    simulation = Simulation(model, sampler, seed=0)
+    examples = [simulation.configuration]
+    while len(examples) < count:
+        simulation.warm_up(8)
+        examples.append(simulation.configuration)
+    return examples
 
 
 def _trace(

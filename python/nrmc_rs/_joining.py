@@ -34,16 +34,21 @@ def _check(traces: "list[Trace]", axis: int) -> None:
                 f"the traces differ in their {what}: {first[what]!r:.200} and {other[what]!r:.200}"
             )
     for a, b in itertools.combinations(traces, 2):
-        count = min(a.draws, b.draws, 100)
-        if a.seed is not None and a.seed == b.seed and count:
-            starts = (
-                (a[name][0, : count // a.every[name]], b[name][0, : count // a.every[name]]) for name in a
+        starts = [_starts(one, other) for one, other in ((a, b), (b, a))]
+        # A few values, or a constant, may agree by chance.
+        telling = 1 if a.seed is not None and a.seed == b.seed else 8
+        if any(len(set(start)) >= telling for start in starts[0] & starts[1]):
+            raise ValueError(
+                "two traces begin with the same draws. Counting those twice would shrink the error bars"
             )
-            if all(np.array_equal(*pair) for pair in starts):
-                raise ValueError(
-                    f"two traces with the seed {a.seed} begin with the same draws. Counting those twice "
-                    "would make the error bars too small"
-                )
+
+
+def _starts(trace: "Trace", other: "Trace") -> set[tuple[complex, ...]]:
+    """For each replica, some values from the first draws that both traces have."""
+    heads = [array[:, : min(other[name].shape[1], 8)] for name, array in sorted(trace.items())]
+    return {
+        tuple(value for head in heads for value in head[k].flat[:64].tolist()) for k in range(trace.replicas)
+    }
 
 
 def _continuous(traces: "list[Trace]") -> list[Any]:
@@ -52,7 +57,12 @@ def _continuous(traces: "list[Trace]") -> list[Any]:
     parts = [trace[name] for trace in traces]
     for k, earlier in enumerate(traces[:-1]):
         if box is not None and earlier.last and parts[k].size:
-            parts[k + 1] = parts[k + 1] + (np.round((parts[k][:, -1] - earlier.last) / box) * box)[:, None]
+            crossings = (parts[k][:, -1] - earlier.last) / box
+            if abs(crossings - np.round(crossings)).max() > 1e-3:
+                raise ValueError(
+                    f"{name} cannot be joined: its `every` must divide the draws of each earlier trace"
+                )
+            parts[k + 1] = parts[k + 1] + (np.round(crossings) * box)[:, None]
     return parts
 
 

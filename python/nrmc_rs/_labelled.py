@@ -37,11 +37,8 @@ def to_arviz(trace: "Trace") -> Any:
     dataset = to_xarray(trace)
     groups: dict[str, dict[str, Any]] = {}
     for name, array in dataset.items():
-        draw = array.dims[1]
-        group, array = (
-            "posterior" if draw == "draw" else draw.removeprefix("draw_"),
-            array.rename({draw: "draw"}),
-        )
+        every, array = trace.every[name], array.rename({array.dims[1]: "draw"})
+        group = "posterior" if every == min(trace.every.values()) else f"every_{every}"
         is_complex = array.dtype.kind == "c"
         parts = {f"{name}_real": array.real, f"{name}_imag": array.imag} if is_complex else {name: array}
         groups.setdefault(group, {}).update(parts)

@@ -40,9 +40,9 @@ class Observable(Value):
         self._freeze(arguments | dict(sorted(settings.items())))
         vars(self)["settings"] = settings
 
-    def _request(self, example: Callable[[], Floats], kept: bool) -> "_Request":
-        """The request for Rust. A function is tried on `example()`: once, or twice if the run is `kept`."""
-        function = None if self.function is None else _declare(self.name, self.function, example(), kept)
+    def _request(self, examples: Callable[[], list[Floats]]) -> "_Request":
+        """The request for Rust. A function is tried on `examples()`, of which a checkpoint needs several."""
+        function = None if self.function is None else _declare(self.name, self.function, examples())
         return self.name, self.every, self.settings, function
 
 
@@ -66,14 +66,14 @@ def as_observables(observe: Observe) -> list[Observable]:
     return [as_observable(item) for item in observe]
 
 
-def _declare(name: str, function: Callback, example: Floats, kept: bool) -> "_Function":
+def _declare(name: str, function: Callback, examples: list[Floats]) -> "_Function":
     def call(configuration: Floats) -> np.ndarray[Any, Any]:
         result = function(configuration)
         if (value := np.asarray(result)).dtype.kind not in "biufc":
             raise TypeError(f"the observable '{name}' must return numbers, got {result!r:.80}")
         return value
 
-    first = np.array(call(example.copy()))
+    first = np.array(call(examples[0].copy()))
     is_complex = first.dtype.kind == "c"
 
     def flat(configuration: Floats) -> Floats:
@@ -85,14 +85,18 @@ def _declare(name: str, function: Callback, example: Floats, kept: bool) -> "_Fu
             )
         return value.astype(complex if is_complex else float).ravel().view(np.float64)
 
-    return flat, first.shape, is_complex, _results(example, first, flat(example.copy())) if kept else {}
+    return flat, first.shape, is_complex, _results(flat, examples[1:])
 
 
-def _results(example: Floats, first: np.ndarray[Any, Any], again: Floats) -> dict[str, float]:
+def _results(function: Callable[[Floats], Floats], examples: list[Floats]) -> dict[str, float]:
     """What a checkpoint knows a function by. Its code would not do: that hides what it closes over."""
-    if not np.array_equal(first.ravel(), again.view(complex) if first.dtype.kind == "c" else again):
-        return {}
-    # Sums without cancellation, so that rounding changes only their last digits.
-    weighted = np.where(np.isfinite(again), again, 0) * np.linspace(1, 2, len(again))
-    name = hashlib.sha256(example.tobytes()).hexdigest()[:8]
-    return {f"{name}+": weighted[weighted > 0].sum(), f"{name}-": weighted[weighted < 0].sum()}
+    results: dict[str, float] = {}
+    for example in examples:
+        values = function(example.copy())
+        if not results and not np.array_equal(values, function(example.copy()), equal_nan=True):
+            return {}
+        # Sums without cancellation, so that rounding changes only their last digits.
+        weighted = np.where(np.isfinite(values), values, 0) * np.linspace(1, 2, len(values))
+        name = hashlib.sha256(example.tobytes()).hexdigest()[:8]
+        results |= {f"{name}+": weighted[weighted > 0].sum(), f"{name}-": weighted[weighted < 0].sum()}
+    return results

@@ -117,6 +117,8 @@ def _image(ax: "Axes", frame: Frame, psi: NDArray[np.complex128]) -> Any:
 
 def _series(source: Trace, quantity: Quantity | None) -> tuple[str, Floats, int]:
     """The label and the draws of one real number a draw, and the draws between its records."""
+    if not isinstance(source, Trace):
+        raise TypeError(f"expected a Trace, got {source!r:.80}")
     if quantity is None:
         quantity = next((name for name, array in source.items() if array.ndim == 2), None)
         if quantity is None:
@@ -154,6 +156,8 @@ def autocorrelation(
     """The autocorrelation of a quantity, as for `trace`, over `lags` records or a few times its tau."""
     (label, values, every), ax = _series(source, quantity), _axes(ax)
     found, length, (step, unit) = estimate(values), values.shape[1], _time(source, every)
+    if lags is not None and lags < 1:
+        raise ValueError(f"lags must be at least 1, got {lags}")
     if not found.error > 0:
         raise ValueError(
             f"{label or 'the quantity'} does not vary, or has too few draws, for an autocorrelation"
@@ -174,10 +178,13 @@ def scan(
 ) -> "Axes":
     """The mean of a quantity, as for `trace`, against the keys of a scan, with error bars.
 
-    Unreliable points are crossed out. `style` goes to Matplotlib's ``errorbar``.
+    Unreliable points are crossed out, and those without draws left out.
+    `style` goes to Matplotlib's ``errorbar``.
     """
-    if not source:
-        raise ValueError("the scan has no points")
+    if not all(isinstance(one, Trace) for one in source.values()):
+        raise TypeError(f"expected a scan, or traces by key, got {source!r:.80}")
+    if not (source := {key: one for key, one in source.items() if one.draws}):
+        raise ValueError("no point of the scan has any draws")
     numeric = all(isinstance(key, numbers.Real) for key in source)
     keys, ax = sorted(source) if numeric else list(source), _axes(ax)
     found = Scan({key: source[key] for key in keys}).estimate(lambda one: _series(one, quantity)[1])

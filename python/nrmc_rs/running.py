@@ -54,7 +54,7 @@ def sample(
         observe: Names, `Observable` objects or functions of the configuration; or functions by name. ``None``
             is the model's cheap observables.
         seed: ``None`` draws a fresh one, which ``trace.seed`` records.
-        initial: A configuration, a `Trace` or a `Simulation`, or one per replica.
+        initial: A configuration, an `io.Frame`, a `Trace` or a `Simulation`, or one per replica.
         threads: ``None`` is as many as CPU affinity and control groups allow. No result depends on it.
         progress: ``None`` shows a bar on long runs in a terminal or notebook.
         checkpoint: A folder to save the run in. The same call resumes from it, and more `draws` extend it.

@@ -17,10 +17,11 @@ from .trace import Trace
 
 if TYPE_CHECKING:
     from ._core import _Given
+    from .io import Frame
 
 _MODEL = "nrmc model"
 
-Start: TypeAlias = "ArrayLike | Trace | Simulation"
+Start: TypeAlias = "ArrayLike | Trace | Simulation | Frame"
 Initial: TypeAlias = "Start | Sequence[Start]"
 
 
@@ -33,7 +34,7 @@ class Simulation:
         model: What to sample.
         sampler: How to move. ``None`` is the fastest for the model.
         seed: ``None`` draws a fresh one, which `seed` then holds.
-        initial: A configuration, a `Simulation`, or a `Trace`, whose first replica is continued.
+        initial: A configuration, an `io.Frame`, a `Simulation`, or a `Trace`, whose first replica goes on.
 
     Attributes:
         coords: The axes of what was last observed, such as ``"r"`` after ``observe("rdf")``.
@@ -145,6 +146,8 @@ def configurations(initial: Initial) -> "list[_Given]":
         if not initial.last:
             raise ValueError("this trace holds no last configurations to start from")
         return [(configuration, _sides(initial.model)) for configuration in initial.last]
+    if hasattr(initial, "positions") and hasattr(initial, "box"):
+        return [(floats("initial", initial.positions), list(initial.box))]
     if isinstance(initial, Sequence) and any(isinstance(one, Trace | Simulation) for one in initial):
         return [given for one in initial for given in configurations(one)]
     values = floats("initial", initial)  # type: ignore[arg-type]

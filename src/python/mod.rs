@@ -5,6 +5,8 @@ mod files;
 mod models;
 mod running;
 mod samplers;
+#[cfg(unix)]
+mod sigterm;
 mod simulation;
 
 use std::sync::Mutex;

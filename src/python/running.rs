@@ -92,10 +92,19 @@ pub fn run<'py>(
         let mut poll = |Progress { sweeps, fraction, warming_up }| {
             Ok(Python::attach(|py| {
                 py.check_signals()?;
+                #[cfg(unix)]
+                if call.settings.checkpoint.is_some() && super::sigterm::is_pending() {
+                    return Err(pyo3::exceptions::PySystemExit::new_err(128 + libc::SIGTERM));
+                }
                 report.call1(py, (sweeps, fraction, warming_up)).map(drop)
             })?)
         };
-        let failure = catch_panic(|| drive(&runs, &call.settings, &mut poll)).err();
+        let mut work = || catch_panic(|| drive(&runs, &call.settings, &mut poll)).err();
+        #[cfg(unix)]
+        let failure =
+            if call.settings.checkpoint.is_some() { super::sigterm::deferring(work) } else { work() };
+        #[cfg(not(unix))]
+        let failure = work();
         let traces = runs.into_iter().map(|run| Ok((run.failure(), run.into_trace()?)));
         Ok((traces.collect::<crate::Result<Vec<_>>>()?, failure))
     })?;

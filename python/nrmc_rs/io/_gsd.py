@@ -23,11 +23,16 @@ def read(path: Path, frame: int, dim: int | None, atom_style: str | None) -> Fra
         raise ValueError(
             f"the box is tilted (triclinic, by {tilts.tolist()}), and only rectangular boxes are supported"
         )
+    if others := {shape.get("type", "Sphere") for shape in particles.type_shapes} - {"Sphere", "Disk"}:
+        raise ValueError(
+            f"it has particles of the shape {others.pop()}, and only disks and spheres are supported"
+        )
     diameters = particles.diameter
     # HOOMD's hard particles keep their size in their shapes, and leave `diameter` at its default.
-    sizes = [shape.get("diameter") for shape in particles.type_shapes if shape.get("type") == "Sphere"]
-    if (diameters == 1).all() and len(sizes) == len(particles.types):
-        diameters = np.array(sizes, dtype=float)[particles.typeid]
+    if (diameters == 1).all() and len(particles.type_shapes) == len(particles.types):
+        diameters = np.array([shape.get("diameter", 1) for shape in particles.type_shapes], float)[
+            particles.typeid
+        ]
     positions = particles.position[:, :dim] + (particles.image[:, :dim] + 0.5) * box[:dim]
     return Frame(positions, box[:dim], diameters, particles.typeid, particles.charge, particles.types)
 

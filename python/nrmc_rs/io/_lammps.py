@@ -38,7 +38,10 @@ def read(path: Path, frame: int, dim: int | None, atom_style: str | None) -> Fra
         )
     title = atoms.info["comment"]
     ours = json.loads(title.removeprefix(_TITLE)) if title.startswith(_TITLE + "{") else {}
-    positions, box = geometry(atoms, dim or ours.get("dim"), atoms.get_celldisp().ravel())
+    # ASE keeps the lengths of the box, and drops its lower bounds.
+    bounds = [re.search(rf"(?m)^\s*([^\s#]+)[ \t]+\S+[ \t]+{axis}lo\s+{axis}hi", text) for axis in "xyz"]
+    origin = atoms.get_celldisp().ravel() + [float(bound[1]) if bound else 0 for bound in bounds]
+    positions, box = geometry(atoms, dim or ours.get("dim"), origin)
     types = atoms.arrays["type"] - 1
     if types.min() < 0:
         raise ValueError("its atom types are labels, which ASE does not keep: write it with `types numeric`")

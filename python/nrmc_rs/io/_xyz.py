@@ -1,5 +1,6 @@
 """Extended XYZ files."""
 
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from .frame import Frame, plain_names
 
 # Other names of the columns that are read. ASE refuses species that are not elements, so they are hidden.
 _COLUMNS = {"species": "label", "diameters": "diameter", "radii": "radius", "z": "Z"}
+_COLUMNS |= dict.fromkeys(["position", "positions"], "pos")
 _COLUMNS |= dict.fromkeys(["charge", "charges", "q"], "file_charge")
 _KEYS = {key.lower(): key for key in ("Lattice", "Properties", "Origin", "pbc", "dim")}
 
@@ -30,6 +32,11 @@ def _second_line(line: str) -> dict[str, Any]:
 
 def read(path: Path, frame: int, dim: int | None, atom_style: str | None) -> Frame:
     with path.open(encoding="utf-8-sig") as file:
+        # ASE takes a blank line for the end, and would give an earlier frame as the last.
+        for number, (line, following) in enumerate(itertools.pairwise(file), 1):
+            if number != 2 and line.isspace() and not following.isspace():
+                raise ValueError(f"line {number} is blank, which the format does not allow: remove it")
+        file.seek(0)
         found = require("ase.io.extxyz", "io").read_xyz(file, slice(frame, frame + 1 or None), _second_line)
         if (atoms := next(iter(found), None)) is None:
             raise ValueError(f"there is no frame {frame} in it")

@@ -140,13 +140,15 @@ class _Frames(Sequence[Frame]):
             return _Frames(item, self._arguments)
         if not isinstance(item, Frame):
             return Frame(item, **self._arguments)
-        own = {name: getattr(item, name) for name in ("box", "diameters", "types", "charges")}
-        names = None if "types" in self._arguments else item.type_names
-        return (
-            Frame(item.unwrapped_positions, type_names=names, **own | self._arguments)
-            if self._arguments
-            else item
-        )
+        if not self._arguments:
+            return item
+        own = {name: getattr(item, name) for name in ("box", "diameters", "charges")}
+        # A lone type gives way to those that new diameters tell apart.
+        if "types" not in self._arguments and (
+            len(item.type_names) > 1 or "diameters" not in self._arguments
+        ):
+            own |= {"types": item.types, "type_names": item.type_names}
+        return Frame(item.unwrapped_positions, **own | self._arguments)
 
 
 def frames_of(source: Source, replica: int, **given: ArrayLike | None) -> Sequence[Frame]:
