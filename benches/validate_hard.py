@@ -38,9 +38,8 @@ def compare(model, sampler, events, value, error):
 
 def disks():
     for packing_fraction, known in DISKS.items():
-        yield compare(
-            nr.HardDisks(870, packing_fraction), None, 1.5e9 if packing_fraction > 0.695 else 3e8, *known
-        )
+        events = {0.698: 1e9, 0.704: 1.5e9, 0.710: 6e9}.get(packing_fraction, 3e8)
+        yield compare(nr.HardDisks(870, packing_fraction), None, events, *known)
     for sampler in OTHERS:
         yield compare(nr.HardDisks(870, 0.67), sampler, 2e8, *DISKS[0.67])
 

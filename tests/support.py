@@ -25,13 +25,6 @@ every_sampler = pytest.mark.parametrize("sampler", SAMPLERS.values(), ids=SAMPLE
 HARD = {2: nr.HardDisks, 3: nr.HardSpheres}
 
 
-def assert_matches(estimate, exact, ceiling, exact_error=0.0):
-    """Within four standard errors, which are themselves at most `ceiling` of the value."""
-    assert np.all(estimate.reliable), estimate
-    assert np.all(estimate.error <= ceiling * np.abs(exact)), estimate
-    assert np.all(abs(estimate.mean - exact) <= 4 * np.hypot(estimate.error, exact_error)), (estimate, exact)
-
-
 def assert_same_draws(a, b):
     assert list(a) == list(b)
     assert (a.warmup, a.interval, a.seed) == (b.warmup, b.interval, b.seed)

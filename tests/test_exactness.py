@@ -7,7 +7,6 @@ import pytest
 from support import (
     HARD,
     SAMPLERS,
-    assert_matches,
     closest,
     every_sampler,
     inserted,
@@ -29,22 +28,37 @@ PUBLISHED = [
 SLOWNESS = {SAMPLERS["reversible"]: 3, SAMPLERS["metropolis"]: 24}
 
 
+def assert_reproduces(model, sampler, known, *, draws=1000, **options):
+    """Each quantity of `known` is within four standard errors, which are at most its ceiling of the value.
+
+    `known` maps a quantity to (value, its own error, ceiling). As a user would, this extends a run whose
+    errors are too large or unreliable. The means have no say in that.
+    """
+    for factor in (1, 2, 4):
+        trace = nr.sample(model, sampler, draws=factor * draws, seed=1, **{"observe": "pressure"} | options)
+        rows = [(trace.estimate(quantity), *row) for quantity, row in known.items()]
+        if all(found.reliable and found.error <= ceiling * value for found, value, _, ceiling in rows):
+            break
+    for found, value, error, ceiling in rows:
+        assert found.reliable, found
+        assert found.error <= ceiling * value, found
+        assert abs(found.mean - value) <= 4 * np.hypot(found.error, error), (found, value)
+
+
 @every_sampler
 @pytest.mark.parametrize(("dim", "packing_fraction"), [(2, 0.05), (2, 0.35), (3, 0.12)])
 def test_pressure_of_two_particles(sampler, dim, packing_fraction):
     model, exact = two_particles(dim, packing_fraction)
-    trace = nr.sample(model, sampler, draws=4000, interval=120, observe="pressure", seed=1)
-    assert_matches(trace.estimate("pressure"), exact, 2e-3)
+    assert_reproduces(model, sampler, {"pressure": (exact, 0, 2e-3)}, draws=4000, interval=60)
 
 
 @every_sampler
 @pytest.mark.parametrize(("packing_fraction", "aspect", "pressure", "error", "ceiling"), PUBLISHED)
 def test_pressure_of_72_disks(sampler, packing_fraction, aspect, pressure, error, ceiling):
     # The dense row changes its orientation slowly.
-    interval = (200 if packing_fraction > 0.69 else 50) * SLOWNESS.get(sampler, 1)
+    interval = max(40 * SLOWNESS.get(sampler, 1), 200 if packing_fraction > 0.69 else 0)
     model = nr.HardDisks(72, packing_fraction, aspect)
-    trace = nr.sample(model, sampler, draws=1000, interval=interval, observe="pressure", seed=1)
-    assert_matches(trace.estimate("pressure"), pressure, ceiling, error)
+    assert_reproduces(model, sampler, {"pressure": (pressure, error, ceiling)}, interval=interval)
 
 
 @every_sampler
@@ -52,10 +66,8 @@ def test_pressure_of_spheres(sampler):
     # Kolafa, Labik and Malijevsky (2004), second-hand, less the leading finite-size term.
     model = nr.HardSpheres(256, 0.30)
     density = model.n / model.box.prod()
-    trace = nr.sample(
-        model, sampler, draws=500, interval=5 * SLOWNESS.get(sampler, 1), observe="pressure", seed=1
-    )
-    assert_matches(trace.estimate("pressure"), density * (3.983985 - 1.19 / 256), 2.5e-3, 2e-4)
+    known = {"pressure": (density * (3.983985 - 1.19 / 256), 2e-4, 2.5e-3)}
+    assert_reproduces(model, sampler, known, draws=500, interval=4 * SLOWNESS.get(sampler, 1))
 
 
 SMALL = {
@@ -91,11 +103,12 @@ def by_rejection(name):
 @pytest.mark.parametrize("name", SMALL)
 def test_small_systems_match_rejection_sampling(sampler, name):
     model = inserted(*map(np.array, SMALL[name]), np.random.default_rng(2))
-    trace = nr.sample(model, sampler, draws=10_000, interval=12, observe=["positions", "pressure"], seed=1)
-    (distance, distance_error), (pressure, pressure_error) = by_rejection(name)
-    found = trace.estimate(lambda t: mean_distance(t["positions"], model.box))
-    assert_matches(found, distance, 2e-3, distance_error)
-    assert_matches(trace.estimate("pressure"), pressure, 3e-3, pressure_error)
+    distance, pressure = by_rejection(name)
+    known = {
+        lambda t: mean_distance(t["positions"], model.box): (*distance, 2e-3),
+        "pressure": (*pressure, 3e-3),
+    }
+    assert_reproduces(model, sampler, known, draws=8000, interval=8, observe=["positions", "pressure"])
 
 
 @every_sampler
@@ -107,9 +120,10 @@ def test_giants_among_small_particles(sampler, dim):
     ball = np.pi / (2 * dim)
     room = side**dim - ball * (giant + small) ** dim
     exact = 1 / side**dim + n / room + ball * (2 * small) ** dim / 2 * (n / room) ** 2
-    interval = 60 if sampler == nr.Metropolis() else 10
-    trace = nr.sample(model, sampler, draws=500, warmup=256, interval=interval, observe="pressure", seed=1)
-    assert_matches(trace.estimate("pressure"), exact, 5e-3)
+    interval = 40 if sampler == nr.Metropolis() else 5
+    assert_reproduces(
+        model, sampler, {"pressure": (exact, 0, 5e-3)}, draws=500, warmup=128, interval=interval
+    )
 
 
 @every_sampler
@@ -117,10 +131,8 @@ def test_giants_among_small_particles(sampler, dim):
 def test_a_start_of_touching_disks_is_forgotten(sampler, gap):
     block, fluid = np.indices((6, 6)).reshape(2, -1).T * (1 + gap), nr.HardDisks(36, 0.2)
     known = nr.sample(fluid, draws=4000, interval=10, seed=2).estimate("pressure")
-    trace = nr.sample(
-        fluid, sampler, interval=4 * SLOWNESS.get(sampler, 1), initial=block, replicas=8, seed=1
-    )
-    assert_matches(trace.estimate("pressure"), known.mean, 2e-3, known.error)
+    options = {"interval": 4 * SLOWNESS.get(sampler, 1), "initial": block, "replicas": 8}
+    assert_reproduces(fluid, sampler, {"pressure": (known.mean, known.error, 2e-3)}, draws=400, **options)
 
 
 @pytest.mark.parametrize("sampler", [None, SAMPLERS["straight"], SAMPLERS["metropolis"]], ids=str)
