@@ -1,4 +1,4 @@
-"""Hard disks and spheres on one core, beside their peers. Takes about ten minutes on an idle machine.
+"""Hard disks and spheres on one core, beside their peers. Takes about twenty minutes on an idle machine.
 
 A peer that is not given is left out. See docs/performance.md for the method.
 """
@@ -26,7 +26,6 @@ def report(what, ours, peer, target):
     print(f"{what:52} {ours:9.4g}{against}   {target}", flush=True)
 
 
-@cache
 def straight_ecmc(n, packing_fraction):
     """StraightECMC's collisions per second, as it reports them."""
     if arguments.straight_ecmc is None:
@@ -95,20 +94,30 @@ def order(trace):
     return trace.estimate(lambda t: abs(t["psi6"]) ** 2)
 
 
+def headline_round(model, events, seed):
+    """Our samples per second and collisions per disk and sample; then the peer's, or NaN without it."""
+    interval = nr.sample(model, draws=1, seed=seed, threads=1).interval
+    trace = nr.sample(model, draws=int(events / 4 / model.n / interval), seed=seed, threads=1)
+    samples = order(trace).ess
+    ours = samples / trace.stats["cpu_seconds"].sum(), trace.stats["events"].sum() / model.n / samples
+    if (collisions := straight_ecmc(model.n, model.packing_fraction)) is None:
+        return *ours, np.nan, np.nan
+    # The peer is charged nothing for measuring psi6.
+    same_chains = nr.EventChain("straight", chain_length=PEER_CHAIN * model.box[0])
+    twin = nr.sample(model, same_chains, draws=int(events / 2 / model.n / 40), interval=40, seed=seed)
+    needed = twin.stats["events"].sum() / order(twin).ess
+    return *ours, collisions / needed, needed / model.n
+
+
 def headline():
-    for n, events in ((288, 10**9), (870, 1.5 * 10**9)):
-        model = nr.HardDisks(n, 0.69)
-        interval = nr.sample(model, draws=1, seed=1, threads=1).interval
-        trace = nr.sample(model, draws=int(events / 4 / n / interval), seed=1, threads=1)
-        ours, peer = order(trace).ess / trace.stats["cpu_seconds"].sum(), straight_ecmc(n, 0.69)
-        print(f"N = {n}: {trace.stats['events'].sum() / n / order(trace).ess:.0f} collisions a disk a sample")
-        if peer is not None:
-            # The peer is charged nothing for measuring psi6.
-            same_chains = nr.EventChain("straight", chain_length=PEER_CHAIN * model.box[0])
-            twin = nr.sample(model, same_chains, draws=int(events / 2 / n / 40), interval=40, seed=1)
-            needed = twin.stats["events"].sum() / order(twin).ess
-            print(f"N = {n}: the peer's chains need {needed / n:.0f}, at {1e9 / peer:.0f} ns each")
-            peer /= needed
+    """Medians over rounds, since one estimate of tau is now and then twice too large, for either side."""
+    for n, events, count in ((288, 3e8, 5), (870, 5e8, 3)):
+        rounds = np.array(
+            [headline_round(nr.HardDisks(n, 0.69), events, seed) for seed in range(1, count + 1)]
+        )
+        ours, our_need, peer, peer_need = np.median(rounds, axis=0)
+        print(f"N = {n}: {our_need:.0f} collisions a disk for a sample, and the peer {peer_need:.0f}")
+        print(f"N = {n}: the rounds' ratios are {np.round(rounds[:, 0] / rounds[:, 2], 2)}")
         report(f"independent |psi6|^2 per second, N = {n}", ours, peer, "target 5" if n == 288 else "")
 
 

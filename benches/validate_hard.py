@@ -30,7 +30,11 @@ OTHERS = [
 
 def compare(model, sampler, events, value, error):
     interval = max(1, round(events / 4000 / model.n))
-    found = nr.sample(model, sampler, interval=interval, observe="pressure", seed=1).estimate("pressure")
+    # A run that is marked unreliable is extended, as the manual advises.
+    for draws in (1000, 2000, 4000):
+        trace = nr.sample(model, sampler, draws=draws, interval=interval, observe="pressure", seed=1)
+        if (found := trace.estimate("pressure")).reliable:
+            break
     sigmas = (found.mean - value) / np.hypot(found.error, error)
     print(f"{model} {sampler or 'default'}: {found}, known {value:.5f}, {sigmas:+.1f} sigma", flush=True)
     return found.reliable and abs(sigmas) < 4 and found.error < 2e-3 * value
