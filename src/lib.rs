@@ -32,13 +32,14 @@ mod store;
 
 pub use engine::{Random, Stop, Streams};
 pub use error::{Error, Result};
-pub use hard::{Aspect, HardDisks, HardParticles, HardSpheres, Start};
+pub use hard::{HardDisks, HardParticles, HardSpheres};
 pub use run::{
     Callback, Chain, Checkpoint, Configuration, Cost, Counters, Dtype, EventChain, Function, Layout,
     Measurement, Metropolis, Model, Observable, Progress, ReplicaStats, Run, Sampler, SavedSimulation,
     Series, Settings, Simulation, Source, Thermal, Trace, Values, Variant, drive, sample, scan,
 };
 pub use serde_json::{Value as Json, json};
+pub use space::{Aspect, Start};
 pub use stats::{Estimate, estimate};
 pub use store::fingerprint;
 

@@ -25,8 +25,12 @@ fn at(x: f64) -> Configuration {
 }
 
 impl Thermal for Spring {
-    fn log_weight(&self, configuration: &Configuration) -> Result<f64> {
-        Ok(-configuration.values[0].powi(2) / (2.0 * self.temperature))
+    fn energy(&self, configuration: &Configuration, _: &Stop) -> Result<f64> {
+        Ok(configuration.values[0].powi(2) / 2.0)
+    }
+
+    fn temperature(&self) -> f64 {
+        self.temperature
     }
 
     fn at_temperature(&self, temperature: f64) -> Result<Box<dyn Model>> {
@@ -95,7 +99,8 @@ impl Chain for Walk {
         let (x, counters, random) = &mut self.state;
         for _ in 0..sweeps {
             let trial = *x + random.random_range(-1.0..1.0);
-            let gain = self.spring.log_weight(&at(trial))? - self.spring.log_weight(&at(*x))?;
+            let energy = |x| self.spring.energy(&at(x), &Stop::default());
+            let gain = (energy(*x)? - energy(trial)?) / self.spring.temperature();
             if random.random::<f64>() < gain.exp() {
                 (*x, counters.events) = (trial, counters.events + 1);
             }

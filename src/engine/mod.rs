@@ -1,7 +1,9 @@
 //! What event-driven samplers share, whatever they sample.
 
+pub(crate) mod chains;
 pub(crate) mod lifting;
 pub(crate) mod machine;
+pub(crate) mod pacing;
 mod queue;
 mod stop;
 mod stream;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::packing::Packing;
 use super::shape::Shape;
-use super::start::points_of;
+
 use crate::engine::machine::vectorized;
 use crate::error::ensure;
 use crate::space::observe::Geometric;
@@ -42,39 +42,6 @@ pub trait Motion<const D: usize>: Clone + Send + Serialize + DeserializeOwned {
     /// How far a particle has moved beyond its point in the packing. Zero between sweeps.
     fn lag(&self, _index: usize) -> Vector<D> {
         Vector::ZERO
-    }
-}
-
-/// The duration of a sweep that gives one event per particle, where `sweeps` of the duration `old` gave `work`.
-///
-/// The added events damp the noise of small systems, and allow for a sweep with none. Growth beyond the model's
-/// `guess` is limited: where events come in bursts, a few quiet sweeps would otherwise make the next one endless.
-pub fn retimed((old, guess): (f64, f64), n: usize, work: Counters, sweeps: u64) -> f64 {
-    (old * (n as f64 * sweeps as f64 + 2.0) / (work.events as f64 + 2.0)).min(guess.max(3.0 * old))
-}
-
-/// Notices when events go on but time stands still, as in a ring of touching particles.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Watchdog {
-    events: u64,
-    path: f64,
-}
-
-impl Watchdog {
-    /// Books `events`, during which all particles together flew about the distance `path`.
-    pub fn check<const D: usize>(&mut self, packing: &Packing<D>, events: u64, path: f64) -> Result<()> {
-        (self.events, self.path) = (self.events + events, self.path + path);
-        if self.events < 1 << 20 {
-            return Ok(());
-        }
-        if self.path / (self.events as f64) < 1e-11 * packing.shape.smallest_radius {
-            return Err(Error::Stuck(
-                "the particles are jammed: so many touch that collisions go on while nothing moves. Leave a little \
-                 room between them".to_owned(),
-            ));
-        }
-        *self = Self::default();
-        Ok(())
     }
 }
 
@@ -169,12 +136,12 @@ impl<const D: usize, M: Motion<D>> Chain for HardChain<D, M> {
     fn configuration(&self) -> Configuration {
         let (packing, motion) = (&self.packing, &self.state.motion);
         let current = |index| packing.shape.space.translate(packing.point(index), motion.lag(index)).0;
-        super::start::configuration_of(&packing.shape, (0..packing.shape.n).map(current))
+        packing.shape.space.configuration((0..packing.shape.n).map(current))
     }
 
     fn set_configuration(&mut self, configuration: &Configuration) {
         self.packing =
-            Packing::new(&self.packing.shape, points_of(&self.packing.shape, &configuration.values));
+            Packing::new(&self.packing.shape, self.packing.shape.space.points(&configuration.values));
         self.state.motion.restart(&self.packing, &mut self.state.random);
     }
 

@@ -6,9 +6,10 @@
 use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::chain::{Motion, Watchdog, retimed};
+use super::chain::Motion;
 use super::packing::Packing;
 use crate::engine::machine::{collect_large, prefetch};
+use crate::engine::pacing::{Watchdog, retimed};
 use crate::engine::{EventQueue, lifting};
 use crate::space::{Ray, Vector, Window};
 use crate::{Counters, Random, Result};
@@ -178,7 +179,7 @@ impl<const D: usize> Motion<D> for Dynamics<D> {
             counters.proposals += 1;
         }
         self.watchdog.check(
-            packing,
+            packing.shape.smallest_radius,
             counters.events - before,
             (self.now - started) * packing.shape.n as f64,
         )?;

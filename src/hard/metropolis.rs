@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chain::Motion;
 use super::packing::Packing;
+use crate::engine::pacing::restepped;
 use crate::space::{Vector, Window};
 use crate::{Counters, Random, Result};
 
@@ -123,11 +124,8 @@ impl<const D: usize> Motion<D> for Trials<D> {
 
     fn tune(&mut self, packing: &Packing<D>, work: Counters, _: u64) {
         if !self.step_is_fixed {
-            // Acceptance falls about exponentially with the step.
-            let acceptance = (work.events as f64 + 1.0) / (work.proposals as f64 + 2.0);
-            let factor = (Self::ACCEPTANCE.ln() / acceptance.ln()).max(0.25);
-            let limit = (4.0 * self.step).max(packing.shape.free_path_guess());
-            self.step = (self.step * factor).min(limit).min(packing.shape.space.sides().max() / 2.0);
+            let step = restepped((self.step, packing.shape.free_path_guess()), Self::ACCEPTANCE, work);
+            self.step = step.min(packing.shape.space.sides().max() / 2.0);
         }
     }
 

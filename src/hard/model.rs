@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use super::chain::{HardChain, Motion};
 use super::dynamics::Dynamics;
-use super::event_chain::{Chains, FORWARD, NEWTONIAN, REFLECTIVE, STRAIGHT};
+use super::event_chain::{Collisions, FORWARD, NEWTONIAN, REFLECTIVE, STRAIGHT};
 use super::metropolis::Trials;
 use super::packing::Packing;
-use super::shape::{Aspect, Shape};
-use super::start::{Origin, Start, admit, configuration_of, points_of};
+use super::shape::Shape;
+use super::start::{Origin, admit};
 use crate::engine::machine::vectorized;
 use crate::error::ensure;
 use crate::space::observe::Geometric;
-use crate::space::{Point, Vector};
+use crate::space::{Aspect, Point, Start, Vector};
 use crate::{
     Chain, Configuration, Cost, Dtype, EventChain, Json, Layout, Measurement, Metropolis, Model, Observable,
     Result, Sampler, Source, Stop, Streams, Variant, fingerprint, json,
@@ -67,11 +67,7 @@ impl<const D: usize> HardParticles<D> {
         start: Option<Start>,
     ) -> Result<Self> {
         let shape = Shape::uniform(n, packing_fraction, aspect)?;
-        let aspect = match aspect {
-            Aspect::Equal => Json::Null,
-            Aspect::Ratios(ratios) => json!(ratios),
-            Aspect::Lattice => json!("lattice"),
-        };
+        let aspect = aspect.describe();
         let description = json!({
             "name": Self::NAME, "n": n, "packing_fraction": packing_fraction, "aspect": aspect, "start": start,
         });
@@ -160,6 +156,9 @@ impl<const D: usize> Model for HardParticles<D> {
                     "step {step} does not fit this model, whose longest side is {longest}"
                 );
             }
+            Sampler::FactorizedMetropolis(_) => {
+                ensure!(false, "for hard particles, FactorizedMetropolis is Metropolis: use that");
+            }
             Sampler::Metropolis(_) | Sampler::MolecularDynamics => {}
         }
         Ok(sampler)
@@ -184,7 +183,7 @@ impl<const D: usize> Model for HardParticles<D> {
     }
 
     fn admit(&self, configuration: &Configuration, stop: &Stop) -> Result<Configuration> {
-        Ok(configuration_of(&self.shape, admit(&self.shape, configuration, stop)?.into_iter()))
+        Ok(self.shape.space.configuration(admit(&self.shape, configuration, stop)?.into_iter()))
     }
 
     fn chain(
@@ -195,7 +194,7 @@ impl<const D: usize> Model for HardParticles<D> {
         stop: &Stop,
     ) -> Result<Box<dyn Chain>> {
         let points = match initial {
-            Some(configuration) => points_of(&self.shape, &configuration.values),
+            Some(configuration) => self.shape.space.points(&configuration.values),
             None => self.origin.points(&self.shape, streams, stop)?,
         };
         self.assemble(sampler, Beginning::Fresh(points, streams))
@@ -217,17 +216,17 @@ impl<const D: usize> HardParticles<D> {
         match self.resolve(Some(sampler))? {
             Sampler::EventChain(chain) => match chain.variant {
                 Some(Variant::Straight) => {
-                    self.boxed(from, |packing, path| Chains::<D, STRAIGHT>::new(packing, path, chain))
+                    self.boxed(from, |packing, path| Collisions::<D, STRAIGHT>::new(packing, path, chain))
                 }
                 Some(Variant::Reflective) => {
-                    self.boxed(from, |packing, path| Chains::<D, REFLECTIVE>::new(packing, path, chain))
+                    self.boxed(from, |packing, path| Collisions::<D, REFLECTIVE>::new(packing, path, chain))
                 }
                 Some(Variant::Forward) => {
-                    self.boxed(from, |packing, path| Chains::<D, FORWARD>::new(packing, path, chain))
+                    self.boxed(from, |packing, path| Collisions::<D, FORWARD>::new(packing, path, chain))
                 }
-                _ => self.boxed(from, |packing, path| Chains::<D, NEWTONIAN>::new(packing, path, chain)),
+                _ => self.boxed(from, |packing, path| Collisions::<D, NEWTONIAN>::new(packing, path, chain)),
             },
-            Sampler::Metropolis(Metropolis { step }) => {
+            Sampler::Metropolis(Metropolis { step }) | Sampler::FactorizedMetropolis(Metropolis { step }) => {
                 self.boxed(from, |packing, path| Trials::new(packing, path, step))
             }
             Sampler::MolecularDynamics => self.boxed(from, |_, path| Dynamics::new(path)),

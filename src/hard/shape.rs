@@ -4,25 +4,13 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use super::giants::ordinary_radius;
-use super::lattice::crystal_ratios;
+
 use crate::Result;
 use crate::error::{ensure, ensure_positive};
-use crate::space::{MAX_PARTICLES, PeriodicBox, Vector, ball_volume};
+use crate::space::{Aspect, MAX_PARTICLES, PeriodicBox, ball_volume, ensure_count, per_axis};
 
 /// The longest side, in smallest diameters. Beyond it a coordinate's step nears the tolerance on contacts.
 const LONGEST_SIDE: f64 = 1e7;
-
-/// The shape of the box.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Aspect {
-    /// A square or a cube.
-    #[default]
-    Equal,
-    /// Sides in these ratios, one per axis.
-    Ratios(Vec<f64>),
-    /// A box that fits a triangular or face-centred cubic crystal, with as few vacancies as possible.
-    Lattice,
-}
 
 #[derive(Clone, Debug)]
 pub struct Shape<const D: usize> {
@@ -36,17 +24,6 @@ pub struct Shape<const D: usize> {
     radii: Arc<[f64]>,
 }
 
-fn ensure_count(n: usize) -> Result<()> {
-    ensure!((2..=MAX_PARTICLES).contains(&n), "n must be from 2 to {MAX_PARTICLES} particles, got {n}");
-    Ok(())
-}
-
-fn per_axis<const D: usize>(name: &str, values: &[f64]) -> Result<Vector<D>> {
-    ensure!(values.len() == D, "{name} must have {D} entries, one per axis, got {values:?}");
-    values.iter().try_for_each(|&value| ensure_positive(&format!("each entry of {name}"), value))?;
-    Ok(Vector::from_fn(|a| values[a]))
-}
-
 impl<const D: usize> Shape<D> {
     /// The densest packing of equal particles.
     pub const CLOSE_PACKING: f64 = if D == 2 { 0.906_899_682_117_108_9 } else { 0.740_480_489_693_061 };
@@ -55,28 +32,21 @@ impl<const D: usize> Shape<D> {
 
     /// Particles of diameter 1.
     pub fn uniform(n: usize, packing_fraction: f64, aspect: &Aspect) -> Result<Self> {
-        ensure_count(n)?;
+        ensure_count(n, MAX_PARTICLES)?;
         ensure_positive("packing_fraction", packing_fraction)?;
         ensure!(
             packing_fraction < Self::CLOSE_PACKING,
             "packing_fraction {packing_fraction} is impossible: it must be below close packing, {:.6}",
             Self::CLOSE_PACKING
         );
-        let ratios: Vector<D> = match aspect {
-            Aspect::Equal => Vector([1.0; D]),
-            Aspect::Ratios(ratios) => per_axis("aspect", ratios)?,
-            Aspect::Lattice => crystal_ratios(n),
-        };
-        let ratios = Vector::<D>::from_fn(|a| ratios[a] / ratios.max());
         let volume = n as f64 * ball_volume(D, 0.5) / packing_fraction;
-        let scale = (volume / ratios.0.iter().product::<f64>()).powf((D as f64).recip());
-        Self::new(n, &(ratios * scale).0, &[1.0])
+        Self::new(n, &aspect.sides::<D>(n, volume)?.0, &[1.0])
     }
 
     /// `diameters` has one entry for all particles, or one for each.
     pub fn new(n: usize, sides: &[f64], diameters: &[f64]) -> Result<Self> {
         const { assert!(D == 2 || D == 3, "hard particles live in two or three dimensions") };
-        ensure_count(n)?;
+        ensure_count(n, MAX_PARTICLES)?;
         let (sides, given) = (per_axis::<D>("box", sides)?, diameters.len());
         ensure!(
             given == 1 || given == n,

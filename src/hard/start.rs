@@ -1,48 +1,14 @@
 //! Legal starts: making them, and checking those that users bring.
 
-use std::str::FromStr;
-
-use rand::RngExt;
-
-use super::lattice::Lattice;
 use super::packing::Packing;
-use super::relax::relax;
 use super::shape::Shape;
-use crate::error::{ensure, unknown_name};
-use crate::space::{Point, Vector};
+use crate::space::{Lattice, Neighbor, Point, Spheres, Start, Vector, relax, repair, shake};
 use crate::{Configuration, Error, Random, Result, Stop, Streams};
 
 /// Up to this size, a model without a lattice proves on construction that it has a start.
 const PROVED_SIZE: usize = 256;
 /// Above this size a lattice is the start even of a fluid: it costs nothing and melts during warm-up.
 const DISORDERED_SIZE: usize = 1 << 16;
-/// Overlaps up to this share of the contact distance are contacts.
-const CONTACT_TOLERANCE: f64 = 5e-11;
-/// A configuration from another box is scaled into this one if no side changes by more than this factor.
-const MOST_RESCALING: f64 = 1.15;
-
-/// The kind of configuration that replicas start from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Start {
-    /// The roomiest lattice that fits, with random vacancies and displacements.
-    Lattice,
-    /// Random positions, pushed apart until none overlap.
-    Disordered,
-}
-
-impl FromStr for Start {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "lattice" => Ok(Self::Lattice),
-            "disordered" => Ok(Self::Disordered),
-            _ => Err(unknown_name("start", name, &["lattice", "disordered"])),
-        }
-    }
-}
-
 /// How a model makes the start of each replica.
 #[derive(Clone, Debug)]
 pub enum Origin<const D: usize> {
@@ -106,13 +72,7 @@ impl<const D: usize> Origin<D> {
             }
             _ => return Err(no_start(shape, JAMS)),
         };
-        // Each particle stays within half the gap of its site, and all are shifted together.
-        let shift: [u64; D] = std::array::from_fn(|_| random.random());
-        for point in &mut points {
-            let shaken =
-                shape.space.translate(*point, Vector::in_cube(random) * (0.49 * gap / (D as f64).sqrt()));
-            *point = Point(std::array::from_fn(|a| shaken.0.0[a].wrapping_add(shift[a])));
-        }
+        shake(&shape.space, &mut points, 0.49 * gap, random);
         Ok(points)
     }
 }
@@ -135,16 +95,9 @@ fn disordered<const D: usize>(
     random: &mut Random,
     stop: &Stop,
 ) -> Result<Option<Vec<Point<D>>>> {
-    // Lattice sites, scattered until no trace of their order is left. Unlike independent points, these have no
-    // long density waves, which would be slow to push out, and neighbours in space are neighbours in memory.
-    let (space, lattice) = (&shape.space, Lattice::aligned(shape.space.sides(), shape.n));
-    let scatter = space.spacing(shape.n) * (D as f64).sqrt();
+    let lattice = Lattice::aligned(shape.space.sides(), shape.n);
     for _ in 0..attempts {
-        let mut points = lattice.fill(space, shape.n, random);
-        for point in &mut points {
-            *point = space.point(space.position(*point) + Vector::maxwell(random) * scatter);
-        }
-        let mut packing = Packing::new(shape, points);
+        let mut packing = Packing::new(shape, lattice.scattered(&shape.space, shape.n, random));
         if relax(&mut packing, 0.01, random, stop)? {
             return Ok(Some(packing.grid.points().to_vec()));
         }
@@ -152,75 +105,30 @@ fn disordered<const D: usize>(
     Ok(None)
 }
 
-pub fn points_of<const D: usize>(shape: &Shape<D>, positions: &[f64]) -> Vec<Point<D>> {
-    positions.as_chunks().0.iter().map(|&position| shape.space.point(Vector(position))).collect()
-}
-
-pub fn configuration_of<const D: usize>(
-    shape: &Shape<D>,
-    points: impl Iterator<Item = Point<D>>,
-) -> Configuration {
-    let mut values = Vec::with_capacity(shape.n * D);
-    values.extend(points.flat_map(|point| shape.space.position(point).0));
-    Configuration { values, shape: vec![shape.n, D], sides: Some(shape.space.sides().0.to_vec()) }
-}
-
 /// The points of a user's configuration. Overlaps that its rounding or a change of box explains are pushed
 /// apart, and any other is refused.
 pub fn admit<const D: usize>(shape: &Shape<D>, given: &Configuration, stop: &Stop) -> Result<Vec<Point<D>>> {
-    let (n, sides, mut values) = (shape.n, shape.space.sides(), given.values.clone());
-    ensure!(
-        given.shape == [n, D] && values.len() == n * D,
-        "positions must have the shape ({n}, {D}), got {:?}",
-        given.shape
-    );
-    if let Some(k) = values.iter().position(|value| !value.is_finite()) {
-        ensure!(false, "positions must be finite, but particle {} has the coordinate {}", k / D, values[k]);
-    }
-    let extent = values.iter().fold(sides.max(), |extent, value| extent.max(value.abs()));
-    // Of single precision, which positions may have passed through whatever they are now.
-    let rounding = 2.0 * extent * f64::from(f32::EPSILON);
-    // The forgivable overlap, as a length and as a share of the contact distance.
-    let (slack, mut share) = (rounding.min(0.02 * shape.smallest_radius), 2.0 * CONTACT_TOLERANCE);
-    if let Some(from) = &given.sides {
-        let scales = Vector::<D>::from_fn(|a| from.get(a).map_or(f64::NAN, |side| sides[a] / side));
-        ensure!(
-            scales.0.iter().all(|scale| (MOST_RESCALING.recip()..=MOST_RESCALING).contains(scale)),
-            "the configuration comes from the box {from:?}, too far from {:?} to be scaled into it",
-            sides.0
-        );
-        values.iter_mut().enumerate().for_each(|(k, value)| *value *= scales[k % D]);
-        share += (1.0 - scales.min()).max(0.0);
-    }
-    let mut packing = Packing::new(shape, points_of(shape, &values));
-    drop(values);
-    let mut deepest = 0.0f64;
-    for index in 0..n {
-        stop.check_in_loop(index)?;
-        let mut refused = None;
-        packing.neighbors(index, packing.point(index), |neighbor, contact| {
-            if neighbor.separation.square() < contact * contact {
-                let distance = neighbor.separation.square().sqrt();
-                deepest = deepest.max(1.0 - distance / contact);
-                if contact - distance > slack + share * contact {
-                    refused = Some((neighbor.index, distance, contact));
-                }
-            }
-        });
-        if let Some((other, distance, contact)) = refused {
-            let advice = ". If coarse rounding is the cause, scale the positions and the box up a little";
-            ensure!(
-                false,
-                "particles {index} and {other} overlap: they are {distance} apart and touch at {contact}{}",
-                if distance > 0.995 * contact { advice } else { "" }
-            );
-        }
-    }
-    let random = &mut Streams::new(0, "", 0).open("repair");
-    ensure!(
-        deepest <= CONTACT_TOLERANCE || relax(&mut packing, deepest.min(0.01), random, stop)?,
-        "particles overlap by up to {deepest:.1e} of their contact distance, and are too tightly packed to be \
-         pushed apart"
-    );
+    let (points, leeway) = shape.space.fitted(given, shape.n)?;
+    let mut packing = Packing::new(shape, points);
+    repair(&mut packing, leeway, shape.smallest_radius, stop)?;
     Ok(packing.grid.points().to_vec())
+}
+
+impl<const D: usize> Spheres<D> for Packing<D> {
+    fn count(&self) -> usize {
+        self.shape.n
+    }
+
+    fn diameter(&self, index: usize) -> f64 {
+        2.0 * self.shape.radius(index)
+    }
+
+    #[inline(always)]
+    fn around(&mut self, index: usize, visit: impl FnMut(Neighbor<D>, f64)) {
+        self.neighbors(index, self.point(index), visit);
+    }
+
+    fn push(&mut self, index: usize, step: Vector<D>) {
+        self.shift(index, step);
+    }
 }

@@ -70,7 +70,7 @@ mod _core {
     #[pymodule_export]
     use super::running::{claim, estimate, run};
     #[pymodule_export]
-    use super::samplers::{PySampler, event_chain, metropolis, molecular_dynamics};
+    use super::samplers::{PySampler, event_chain, factorized_metropolis, metropolis, molecular_dynamics};
     #[pymodule_export]
     use super::simulation::{PySavedSimulation, PySimulation};
 

@@ -139,7 +139,8 @@ fn trace_fields(py: Python<'_>, trace: Trace, failure: Option<String>) -> PyResu
         Ok((series.name.clone(), series.every, series_array(py, series)?, axis))
     };
     let stats = trace.stats.iter().map(|replica| {
-        let stats = super::simulation::stats(py, replica.counters, &replica.tuned)?;
+        let figures = [&replica.tuned[..], &replica.diagnostics].concat();
+        let stats = super::simulation::stats(py, replica.counters, &figures)?;
         stats.set_item("cpu_seconds", replica.cpu_seconds)?;
         stats.set_item("warmup_cpu_seconds", replica.warmup_cpu_seconds)?;
         Ok(stats)

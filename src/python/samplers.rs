@@ -27,6 +27,10 @@ pub fn describe(py: Python<'_>, sampler: Sampler) -> PyResult<(&'static str, Bou
             arguments.set_item("step", step)?;
             "Metropolis"
         }
+        Sampler::FactorizedMetropolis(Metropolis { step }) => {
+            arguments.set_item("step", step)?;
+            "FactorizedMetropolis"
+        }
         Sampler::MolecularDynamics => "MolecularDynamics",
     };
     Ok((name, arguments))
@@ -52,6 +56,11 @@ pub fn event_chain(
 #[pyfunction]
 pub fn metropolis(step: Option<f64>) -> PyResult<PySampler> {
     checked(Sampler::Metropolis(Metropolis { step }))
+}
+
+#[pyfunction]
+pub fn factorized_metropolis(step: Option<f64>) -> PyResult<PySampler> {
+    checked(Sampler::FactorizedMetropolis(Metropolis { step }))
 }
 
 #[pyfunction]

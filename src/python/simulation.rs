@@ -16,12 +16,12 @@ use crate::{Configuration, Counters, Error, Observable, Result, SavedSimulation,
 pub fn stats<'py>(
     py: Python<'py>,
     counters: Counters,
-    tuned: &[(&str, f64)],
+    figures: &[(&str, f64)],
 ) -> PyResult<Bound<'py, PyDict>> {
     let stats = PyDict::new(py);
     stats.set_item("events", counters.events)?;
     stats.set_item("proposals", counters.proposals)?;
-    tuned.iter().try_for_each(|(name, value)| stats.set_item(name, value))?;
+    figures.iter().try_for_each(|(name, value)| stats.set_item(name, value))?;
     Ok(stats)
 }
 
@@ -109,9 +109,10 @@ impl PySimulation {
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (sweeps, counters, tuned) =
-            self.with(py, |one, _| Ok((one.sweeps(), one.counters(), one.tuned())))?;
-        let stats = stats(py, counters, &tuned)?;
+        let (sweeps, counters, figures) = self.with(py, |one, _| {
+            Ok((one.sweeps(), one.counters(), [one.tuned(), one.diagnostics()].concat()))
+        })?;
+        let stats = stats(py, counters, &figures)?;
         stats.set_item("sweeps", sweeps)?;
         Ok(stats)
     }

@@ -53,6 +53,11 @@ pub trait Chain: Send {
     /// The settings that `tune` adapts, by name.
     fn tuned(&self) -> Vec<(&'static str, f64)>;
 
+    /// Figures on how well the sampler has worked since [`Chain::clear_integrals`], by name.
+    fn diagnostics(&self) -> Vec<(&'static str, f64)> {
+        Vec::new()
+    }
+
     /// The work done so far.
     fn counters(&self) -> Counters;
 

@@ -33,6 +33,12 @@ pub trait Model: Send + Sync {
     /// Cheap observables that show the slow modes. Warm-up and interval are chosen from them.
     fn monitors(&self) -> Vec<Observable>;
 
+    /// The fewest sweeps between draws at which measuring the monitors and the default observables does not dominate.
+    /// No automatic interval is shorter.
+    fn least_interval(&self, _sampler: &Sampler) -> u64 {
+        1
+    }
+
     /// Checks a configuration from outside, and returns it in the form that a chain takes.
     ///
     /// # Errors
@@ -66,11 +72,14 @@ pub trait Model: Send + Sync {
 /// A model with an energy. With a chain's configurations, this is all that an exchange between
 /// temperatures needs.
 pub trait Thermal {
-    /// The logarithm of a configuration's unnormalised probability.
+    /// The energy of a configuration, which is infinite for one that cannot occur.
     ///
     /// # Errors
-    /// If the configuration is not one of this model.
-    fn log_weight(&self, configuration: &Configuration) -> Result<f64>;
+    /// If the configuration is not one of this model, or `stop` is requested.
+    fn energy(&self, configuration: &Configuration, stop: &Stop) -> Result<f64>;
+
+    /// The temperature, in units of energy. A configuration has the weight exp(-energy / temperature).
+    fn temperature(&self) -> f64;
 
     /// The same model at another temperature.
     ///

@@ -131,6 +131,8 @@ pub enum Source {
     Instant(Arc<dyn Any + Send + Sync>),
     /// The mean per sweep, since the previous draw, of this entry of [`Chain::integrals`].
     Average(usize),
+    /// One number: the sum of such a probe and such an average.
+    Sum(Arc<dyn Any + Send + Sync>, usize),
     /// A function of the configuration.
     Function(Callback),
 }
@@ -167,14 +169,19 @@ impl Measurement {
         stop: &Stop,
     ) -> Result<()> {
         out.resize(self.layout.width(), 0.0);
+        let average = |k: usize| {
+            ensure!(sweeps > since.sweeps, "this observable is an average over sweeps: run some first");
+            Ok((chain.integrals()[k] - since.integrals[k]) / (sweeps - since.sweeps) as f64)
+        };
         match &self.source {
-            Source::Instant(probe) => chain.observe(probe.as_ref(), out, stop),
-            Source::Function(function) => function(chain.configuration(), out),
-            Source::Average(k) => {
-                ensure!(sweeps > since.sweeps, "this observable is an average over sweeps: run some first");
-                out[0] = (chain.integrals()[*k] - since.integrals[*k]) / (sweeps - since.sweeps) as f64;
-                Ok(())
+            Source::Instant(probe) => chain.observe(probe.as_ref(), out, stop)?,
+            Source::Function(function) => function(chain.configuration(), out)?,
+            Source::Average(k) => out[0] = average(*k)?,
+            Source::Sum(probe, k) => {
+                chain.observe(probe.as_ref(), out, stop)?;
+                out[0] += average(*k)?;
             }
         }
+        Ok(())
     }
 }

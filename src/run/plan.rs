@@ -58,16 +58,22 @@ impl<'a> Plan<'a> {
             );
         }
         let kept = settings.initial.iter().filter(|_| settings.checkpoint.is_some());
+        let sampler = model.resolve(sampler)?;
         Ok(Self {
             model,
-            sampler: model.resolve(sampler)?,
+            sampler,
             key: key.to_owned(),
             seed: resolve_seed(settings.seed)?,
             draws,
             replicas: settings.replicas,
             columns: columns(model, &requests)?,
             monitors: columns(model, &model.monitors())?,
-            warmup: Warmup::new(settings.warmup, settings.interval, model.size()),
+            warmup: Warmup::new(
+                settings.warmup,
+                settings.interval,
+                model.size(),
+                model.least_interval(&sampler),
+            ),
             initial: settings.initial.iter().map(|given| model.admit(given, stop)).collect::<Result<_>>()?,
             fingerprints: kept.map(|given| fingerprint(&given.values)).collect(),
         })

@@ -156,7 +156,8 @@ impl Replica {
         let Some(chain) = &self.chain else { return self.last.take() };
         let (counters, [warmup_cpu_seconds, cpu_seconds]) = (chain.counters(), self.cursor.seconds);
         let counters = counters.since(self.cursor.baseline.unwrap_or(counters));
-        let stats = ReplicaStats { counters, cpu_seconds, warmup_cpu_seconds, tuned: chain.tuned() };
+        let (tuned, diagnostics) = (chain.tuned(), chain.diagnostics());
+        let stats = ReplicaStats { counters, cpu_seconds, warmup_cpu_seconds, tuned, diagnostics };
         Some((stats, chain.configuration()))
     }
 }

@@ -73,6 +73,8 @@ pub enum Sampler {
     EventChain(EventChain),
     /// See [`Metropolis`].
     Metropolis(Metropolis),
+    /// Trial moves that every factor of the energy must accept on its own, so that the energy is never summed.
+    FactorizedMetropolis(Metropolis),
     /// Event-driven molecular dynamics at zero total momentum.
     MolecularDynamics,
 }
@@ -93,7 +95,7 @@ impl Sampler {
                 );
                 chain_length.map_or(Ok(()), |length| ensure_positive("chain_length", length))
             }
-            Self::Metropolis(Metropolis { step }) => {
+            Self::Metropolis(Metropolis { step }) | Self::FactorizedMetropolis(Metropolis { step }) => {
                 step.map_or(Ok(()), |step| ensure_positive("step", step))
             }
             Self::MolecularDynamics => Ok(()),

@@ -190,6 +190,11 @@ impl Simulation {
     pub fn tuned(&self) -> Vec<(&'static str, f64)> {
         self.chain.tuned()
     }
+
+    /// The sampler's own figures on the latest `run` or `warm_up`, by name.
+    pub fn diagnostics(&self) -> Vec<(&'static str, f64)> {
+        self.chain.diagnostics()
+    }
 }
 
 /// A saved [`Simulation`] that was read and found whole. With its model, it continues where it stood.

@@ -72,6 +72,8 @@ pub struct ReplicaStats {
     pub warmup_cpu_seconds: f64,
     /// The settings that warm-up froze.
     pub tuned: Vec<(&'static str, f64)>,
+    /// The sampler's own figures on its work after warm-up.
+    pub diagnostics: Vec<(&'static str, f64)>,
 }
 
 /// The draws of all replicas, and how they were made.

@@ -41,18 +41,20 @@ pub(super) struct Warmup {
     pub interval: Option<u64>,
     /// Where automatic warm-up gives up: about 2^28 events, within 2^9 to 2^20 sweeps.
     limit: u64,
+    /// The model's least interval, which holds for pilot draws too.
+    least: u64,
 }
 
 impl Warmup {
-    pub fn new(sweeps: Option<u64>, interval: Option<u64>, size: usize) -> Self {
+    pub fn new(sweeps: Option<u64>, interval: Option<u64>, size: usize, least: u64) -> Self {
         let limit = 1 << ((1 << 28) / size.max(1) as u64).clamp(1 << 9, 1 << 20).ilog2();
-        Self { sweeps, interval, limit }
+        Self { sweeps, interval, limit, least }
     }
 
     pub fn first_leg(&self) -> Leg {
         match (self.sweeps, self.interval) {
             (Some(start), Some(interval)) => Leg { start, interval, pilot: None },
-            (end, _) => pilot_leg(end.unwrap_or(FIRST_END)),
+            (end, _) => self.pilot_leg(end.unwrap_or(FIRST_END)),
         }
     }
 
@@ -77,18 +79,18 @@ impl Warmup {
         // defects are. They get a longer chance, and then the estimates say so.
         let stuck = times >= 4.0 * TIMES_EACH && end >= self.limit / 16;
         if self.sweeps.is_none() && end < self.limit && !(long_enough && agree || stuck) {
-            return Ok(pilot_leg(2 * end));
+            return Ok(self.pilot_leg(2 * end));
         }
         let automatic = ((slowest / DRAWS_PER_TIME).round() as u64).clamp(1, self.limit.max(end) / 256);
-        Ok(Leg { start: end, interval: self.interval.unwrap_or(automatic), pilot: None })
+        Ok(Leg { start: end, interval: self.interval.unwrap_or(automatic.max(self.least)), pilot: None })
     }
-}
 
-/// The leg that takes pilot draws over the second half of the first `end` sweeps.
-fn pilot_leg(end: u64) -> Leg {
-    let interval = (end / 2 / PILOT_DRAWS).max(PILOT_INTERVAL);
-    let draws = end / 2 / interval;
-    Leg { start: end - draws * interval, interval, pilot: Some(draws) }
+    /// The leg that takes pilot draws over the second half of the first `end` sweeps.
+    fn pilot_leg(&self, end: u64) -> Leg {
+        let interval = (end / 2 / PILOT_DRAWS).max(PILOT_INTERVAL).max(self.least);
+        let draws = end / 2 / interval;
+        Leg { start: end - draws * interval, interval, pilot: Some(draws) }
+    }
 }
 
 /// Chains are tuned after 1, 2, 4, ... sweeps of warm-up. This is the next such count after `sweeps`.

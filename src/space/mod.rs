@@ -2,22 +2,32 @@
 
 mod contact;
 mod grid;
+mod lattice;
 mod nearest;
 mod neighbors;
 pub(crate) mod observe;
 mod orientation;
 mod pairs;
 mod periodic;
+mod relax;
 mod screen;
+mod shape;
+mod start;
 mod structure;
 mod vector;
 mod window;
 
 pub(crate) use contact::{Contact, Ray};
 pub(crate) use grid::{Grid, MAX_PARTICLES, MAX_SIZE_CLASS};
+pub(crate) use lattice::Lattice;
 pub(crate) use neighbors::{Neighbor, Neighbors};
 pub(crate) use pairs::ball_volume;
 pub(crate) use periodic::{PeriodicBox, Point};
+pub(crate) use relax::{Spheres, relax};
 pub(crate) use screen::{Looker, Screen, Tags};
+pub use shape::Aspect;
+pub(crate) use shape::{ensure_count, per_axis};
+pub use start::Start;
+pub(crate) use start::{repair, shake};
 pub(crate) use vector::Vector;
 pub(crate) use window::Window;

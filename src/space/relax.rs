@@ -2,8 +2,7 @@
 //!
 //! Particles are pushed as if they were larger by a gap, and the work is done when the real ones are clear.
 
-use super::packing::Packing;
-use crate::space::Vector;
+use super::{Neighbor, Vector};
 use crate::{Random, Result, Stop};
 
 /// The share of a push that is carried out. Above 1, it spreads a squeeze faster.
@@ -21,22 +20,34 @@ const CLEAR: f64 = 0.9;
 const PATIENCE: usize = 40;
 const STAGES: i32 = 4;
 
+/// Particles that may not come closer than a contact distance.
+pub trait Spheres<const D: usize> {
+    fn count(&self) -> usize;
+
+    fn diameter(&self, index: usize) -> f64;
+
+    /// Visits every other particle within 1.04 contact distances, and perhaps more, with that distance.
+    fn around(&mut self, index: usize, visit: impl FnMut(Neighbor<D>, f64));
+
+    fn push(&mut self, index: usize, step: Vector<D>);
+}
+
 /// Pushes until no pair overlaps, and returns whether that was reached. It aims for gaps of `gap` times the
 /// contact distance, at most 0.04, and for smaller ones if those jam.
 pub fn relax<const D: usize>(
-    packing: &mut Packing<D>,
+    spheres: &mut impl Spheres<D>,
     gap: f64,
     random: &mut Random,
     stop: &Stop,
 ) -> Result<bool> {
-    let unsettled = &mut vec![true; packing.shape.n];
+    let unsettled = &mut vec![true; spheres.count()];
     for stage in 0..STAGES {
         let (gap, mut record, mut record_pass) = (gap * 0.25f64.powi(stage), f64::INFINITY, 0);
         for pass in 0.. {
-            let (energy, deepest) = push_once(packing, (gap, YIELD), unsettled, random, stop)?;
+            let (energy, deepest) = push_once(spheres, (gap, YIELD), unsettled, random, stop)?;
             // Only a pass that moves nothing has seen every pair where it ends up.
             if deepest <= CLEAR
-                && push_once(packing, (gap, f64::INFINITY), unsettled, random, stop)?.1 <= CLEAR
+                && push_once(spheres, (gap, f64::INFINITY), unsettled, random, stop)?.1 <= CLEAR
             {
                 return Ok(true);
             } else if energy < 0.95 * record {
@@ -52,7 +63,7 @@ pub fn relax<const D: usize>(
 /// One pass over the unsettled particles, which moves those that are not clear or are pushed by more than the
 /// share `threshold` of the gap. Returns the sum of the squared shares that neighbours take, and the largest.
 fn push_once<const D: usize>(
-    packing: &mut Packing<D>,
+    spheres: &mut impl Spheres<D>,
     (gap, threshold): (f64, f64),
     unsettled: &mut [bool],
     random: &mut Random,
@@ -66,7 +77,7 @@ fn push_once<const D: usize>(
         stop.check_in_loop(looks)?;
         looks += 1;
         let (mut push, mut depth) = (Vector::ZERO, 0.0f64);
-        packing.neighbors(index, packing.point(index), |neighbor, contact| {
+        spheres.around(index, |neighbor, contact| {
             let aim = contact * (1.0 + gap);
             if neighbor.separation.square() < aim * aim {
                 let distance = neighbor.separation.square().sqrt();
@@ -77,10 +88,10 @@ fn push_once<const D: usize>(
             }
         });
         deepest = deepest.max(depth);
-        let width = 2.0 * packing.shape.radius(index) * gap;
+        let width = spheres.diameter(index) * gap;
         if depth > CLEAR || push.square() > (threshold * width).powi(2) {
             let kick = Vector::in_cube(random) * (KICK * width * (depth - CLEAR).max(0.0));
-            packing.shift(index, push * (OVER_RELAXATION * 2.0 / (pushers.len() + 1) as f64) + kick);
+            spheres.push(index, push * (OVER_RELAXATION * 2.0 / (pushers.len() + 1) as f64) + kick);
             // A particle that moves is looked at again, so every pair is checked after its last move.
             unsettled[index] = true;
             for &pusher in &pushers {

@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 
+use super::{PeriodicBox, Point, Vector};
 use crate::Random;
-use crate::space::{PeriodicBox, Point, Vector};
 
 const ROOT_2: f64 = std::f64::consts::SQRT_2;
 const ROOT_3: f64 = 1.732_050_807_568_877_2;
@@ -135,6 +135,16 @@ impl<const D: usize> Lattice<D> {
         let (square, generator, m) = best;
         let sites = (0..m).map(|k| site(k, generator, m)).collect();
         (m > 0).then(|| Self { counts: [1; D], sites, distance: square.sqrt() })
+    }
+
+    /// `n` of the sites, scattered until no trace of their order is left. Unlike independent points, these have no
+    /// long density waves, which would be slow to push out, and neighbours in space are neighbours in memory.
+    pub fn scattered(&self, space: &PeriodicBox<D>, n: usize, random: &mut Random) -> Vec<Point<D>> {
+        let (mut points, scatter) = (self.fill(space, n, random), space.spacing(n) * (D as f64).sqrt());
+        for point in &mut points {
+            *point = space.point(space.position(*point) + Vector::maxwell(random) * scatter);
+        }
+        points
     }
 
     /// `n` of the sites, chosen at random and in spatial order.
