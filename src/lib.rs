@@ -23,6 +23,7 @@ pub mod catalog;
 mod engine;
 mod error;
 mod hard;
+mod particles;
 #[cfg(feature = "python")]
 mod python;
 mod run;
@@ -33,6 +34,7 @@ mod store;
 pub use engine::{Random, Stop, Streams};
 pub use error::{Error, Result};
 pub use hard::{HardDisks, HardParticles, HardSpheres};
+pub use particles::{Interaction, PairPotential, Particles, PerPair, Substance, Tabulated};
 pub use run::{
     Callback, Chain, Checkpoint, Configuration, Cost, Counters, Dtype, EventChain, Function, Layout,
     Measurement, Metropolis, Model, Observable, Progress, ReplicaStats, Run, Sampler, SavedSimulation,

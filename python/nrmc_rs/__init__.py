@@ -11,27 +11,37 @@ from ._core import VERSION as __version__
 from .curve import Scan
 from .estimates import Estimate, estimate, jackknife
 from .hard import HardDisks, HardSpheres
+from .interactions import Coulomb, HardCore, Interaction, InversePower, LennardJones, Tabulated
 from .model import Model
 from .observables import Observable
+from .particles import Particles
 from .running import partial_result, sample, scan
-from .samplers import EventChain, Metropolis, MolecularDynamics, Sampler
+from .samplers import EventChain, FactorizedMetropolis, Metropolis, MolecularDynamics, Sampler
 from .simulation import Simulation
 from .summary import Summary
 from .trace import Trace
 
 __all__ = [
+    "Coulomb",
     "Estimate",
     "EventChain",
+    "FactorizedMetropolis",
+    "HardCore",
     "HardDisks",
     "HardSpheres",
+    "Interaction",
+    "InversePower",
+    "LennardJones",
     "Metropolis",
     "Model",
     "MolecularDynamics",
     "Observable",
+    "Particles",
     "Sampler",
     "Scan",
     "Simulation",
     "Summary",
+    "Tabulated",
     "Trace",
     "__version__",
     "estimate",

@@ -1,6 +1,6 @@
 """Users' numbers as NumPy arrays."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,3 +19,18 @@ def floats(name: str, values: ArrayLike) -> Floats:
     array = np.array(array, dtype=np.float64, order="C")
     array.flags.writeable = False
     return array
+
+
+def sides(box: ArrayLike, dim: int) -> list[float]:
+    """The side lengths of a box that is given by them, or by one length for all."""
+    lengths = floats("box", box)
+    return [float(length) for length in lengths.ravel()] * (dim if lengths.ndim == 0 else 1)
+
+
+def ratios(aspect: ArrayLike | str | None) -> Any:
+    """The shape of a box, as it is kept."""
+    return (
+        aspect
+        if aspect is None or isinstance(aspect, str)
+        else tuple(floats("aspect", aspect).ravel().tolist())
+    )

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arrays import Floats, floats
-from .model import Model
+from ._arrays import Floats, floats, ratios, sides
+from .model import PARTICLE_DIMENSIONS, Model
 
 
 class HardParticles(Model):
@@ -21,11 +21,7 @@ class HardParticles(Model):
         packing_fraction: The share of the box that the particles fill.
     """
 
-    _dimensions: ClassVar = {
-        "positions": ("particle", "axis"),
-        "unwrapped_positions": ("particle", "axis"),
-        "local_psi6": ("particle",),
-    }
+    _dimensions = PARTICLE_DIMENSIONS
     dim: ClassVar[int]
     n: int
     box: Floats
@@ -48,16 +44,15 @@ class HardParticles(Model):
             aspect: The ratios of the sides. ``None`` is a square or cube, and ``"lattice"`` fits a crystal.
             start: What replicas start from. ``None`` starts a fluid disordered and a solid from a lattice.
         """
-        if aspect is not None and not isinstance(aspect, str):
-            aspect = tuple(floats("aspect", aspect).ravel().tolist())
-        core, sides, _ = _core.hard_particles(self.dim, n, packing_fraction, aspect, start)
+        aspect = ratios(aspect)
+        core, lengths, _ = _core.hard_particles(self.dim, n, packing_fraction, aspect, start)
         arguments = {
             "n": int(n),
             "packing_fraction": float(packing_fraction),
             "aspect": aspect,
             "start": start,
         }
-        self._freeze(arguments, **_attributes(core, sides, 1.0))
+        self._freeze(arguments, **_attributes(core, lengths, 1.0))
 
     @classmethod
     def from_positions(cls, positions: ArrayLike, box: ArrayLike, diameters: ArrayLike = 1.0) -> Self:
@@ -69,20 +64,18 @@ class HardParticles(Model):
             box: The side lengths, or one length for all sides.
             diameters: One for all particles, or one for each.
         """
-        positions, box = floats("positions", positions), floats("box", box)
-        diameters = floats("diameters", diameters)
-        given = box.ravel().tolist() * (cls.dim if box.ndim == 0 else 1)
-        core, sides, fraction = _core.hard_particles_at(cls.dim, positions, given, diameters)
-        attributes = _attributes(core, sides, diameters.ravel())
+        positions, diameters = floats("positions", positions), floats("diameters", diameters)
+        core, lengths, fraction = _core.hard_particles_at(cls.dim, positions, sides(box, cls.dim), diameters)
+        attributes = _attributes(core, lengths, diameters.ravel())
         arguments = {"positions": positions, "box": attributes["box"], "diameters": diameters}
         model = cls.__new__(cls)
         model._freeze(arguments, "from_positions", packing_fraction=fraction, **attributes)
         return model
 
 
-def _attributes(core: _core.Model, sides: list[float], diameters: ArrayLike) -> dict[str, Any]:
+def _attributes(core: _core.Model, lengths: list[float], diameters: ArrayLike) -> dict[str, Any]:
     n = core.size()
-    return {"_core": core, "n": n, "box": floats("box", sides), "diameters": np.broadcast_to(diameters, n)}
+    return {"_core": core, "n": n, "box": floats("box", lengths), "diameters": np.broadcast_to(diameters, n)}
 
 
 class HardDisks(HardParticles):

@@ -6,6 +6,12 @@ from typing import ClassVar
 from . import _core
 from ._value import Value
 
+PARTICLE_DIMENSIONS = {
+    "positions": ("particle", "axis"),
+    "unwrapped_positions": ("particle", "axis"),
+    "local_psi6": ("particle",),
+}
+
 
 class Model(Value):
     """A distribution and its observables. Models are immutable, comparable and picklable."""

@@ -52,6 +52,19 @@ class Metropolis(Sampler):
         self._adopt(_core.metropolis(step))
 
 
+class FactorizedMetropolis(Sampler):
+    """Trial moves that every pair must accept on its own. A cell veto finds the objections in constant time.
+
+    Args:
+        step: The largest displacement along an axis, in the model's unit of length.
+    """
+
+    step: float | None
+
+    def __init__(self, step: float | None = None) -> None:
+        self._adopt(_core.factorized_metropolis(step))
+
+
 class MolecularDynamics(Sampler):
     """Event-driven molecular dynamics, with unit masses, kT = 1 and no total momentum.
 

@@ -7,6 +7,7 @@ pub(crate) mod pacing;
 mod queue;
 mod stop;
 mod stream;
+pub(crate) mod thinning;
 
 pub(crate) use queue::EventQueue;
 pub use stop::Stop;

@@ -10,9 +10,9 @@ use super::packing::Packing;
 use super::shape::Shape;
 
 use crate::engine::machine::vectorized;
-use crate::error::ensure;
+
 use crate::space::observe::Geometric;
-use crate::space::{Point, Vector};
+use crate::space::{Vector, decode, encode};
 use crate::{Chain, Configuration, Counters, Error, Random, Result, Stop, Streams};
 
 /// A sampler's own state and its move rule.
@@ -72,13 +72,8 @@ impl<const D: usize, M: Motion<D>> HardChain<D, M> {
     }
 
     pub fn restore(shape: &Shape<D>, bytes: &[u8]) -> Result<Self> {
-        let (format, rest): (&str, _) = postcard::take_from_bytes(bytes)?;
-        ensure!(format == M::FORMAT, "the saved state is of format '{format}', not '{}'", M::FORMAT);
-        let (points, rest) = rest.split_at(rest.len().min(shape.n * size_of::<Point<D>>()));
-        let (wraps, state): (Vec<i64>, _) = postcard::from_bytes(rest)?;
-        ensure!(wraps.len() == shape.n * D, "the saved state is not of {} particles", shape.n);
-        let points = points.chunks_exact(size_of::<Point<D>>()).map(bytemuck::pod_read_unaligned);
-        let mut packing = Packing::new(shape, points.collect());
+        let (points, wraps, state) = decode(M::FORMAT, shape.n, bytes)?;
+        let mut packing = Packing::new(shape, points);
         packing.wraps = wraps;
         Ok(Self { packing, state })
     }
@@ -151,9 +146,6 @@ impl<const D: usize, M: Motion<D>> Chain for HardChain<D, M> {
     }
 
     fn save(&self) -> Result<Vec<u8>> {
-        let points: &[u8] = bytemuck::cast_slice(self.packing.grid.points());
-        let mut bytes = postcard::to_io(&M::FORMAT, Vec::with_capacity(3 * points.len()))?;
-        bytes.extend_from_slice(points);
-        Ok(postcard::to_io(&(&self.packing.wraps, &self.state), bytes)?)
+        encode(M::FORMAT, self.packing.grid.points(), &self.packing.wraps, &self.state)
     }
 }

@@ -7,7 +7,9 @@ use super::giants::ordinary_radius;
 
 use crate::Result;
 use crate::error::{ensure, ensure_positive};
-use crate::space::{Aspect, MAX_PARTICLES, PeriodicBox, ball_volume, ensure_count, per_axis};
+use crate::space::{
+    Aspect, CLOSE_PACKING, COEXISTENCE, MAX_PARTICLES, PeriodicBox, ball_volume, ensure_count, per_axis,
+};
 
 /// The longest side, in smallest diameters. Beyond it a coordinate's step nears the tolerance on contacts.
 const LONGEST_SIDE: f64 = 1e7;
@@ -25,19 +27,14 @@ pub struct Shape<const D: usize> {
 }
 
 impl<const D: usize> Shape<D> {
-    /// The densest packing of equal particles.
-    pub const CLOSE_PACKING: f64 = if D == 2 { 0.906_899_682_117_108_9 } else { 0.740_480_489_693_061 };
-    /// The packing fractions between which fluid and ordered phase coexist.
-    pub const COEXISTENCE: (f64, f64) = if D == 2 { (0.700, 0.720) } else { (0.492, 0.545) };
-
     /// Particles of diameter 1.
     pub fn uniform(n: usize, packing_fraction: f64, aspect: &Aspect) -> Result<Self> {
         ensure_count(n, MAX_PARTICLES)?;
         ensure_positive("packing_fraction", packing_fraction)?;
         ensure!(
-            packing_fraction < Self::CLOSE_PACKING,
+            packing_fraction < CLOSE_PACKING[D - 2],
             "packing_fraction {packing_fraction} is impossible: it must be below close packing, {:.6}",
-            Self::CLOSE_PACKING
+            CLOSE_PACKING[D - 2]
         );
         let volume = n as f64 * ball_volume(D, 0.5) / packing_fraction;
         Self::new(n, &aspect.sides::<D>(n, volume)?.0, &[1.0])
@@ -96,7 +93,7 @@ impl<const D: usize> Shape<D> {
     /// A guess at the mean distance between the collisions of one moving particle. It sets the first length of
     /// a sweep and of a step, and has no bearing on exactness.
     pub fn free_path_guess(&self) -> f64 {
-        let (phi, (freezing, melting)) = (self.packing_fraction(), Self::COEXISTENCE);
+        let (phi, (freezing, melting)) = (self.packing_fraction(), COEXISTENCE[D - 2]);
         // beta P V / N - 1: Henderson or Carnahan-Starling, a plateau, then the free-volume law.
         let fluid = phi.min(freezing);
         let (excess, mean_cosine) = if D == 2 {
@@ -104,7 +101,7 @@ impl<const D: usize> Shape<D> {
         } else {
             (fluid * (4.0 - 2.0 * fluid) / (1.0 - fluid).powi(3), 2.0 / 3.0)
         };
-        let squeeze = (Self::CLOSE_PACKING - melting) / (Self::CLOSE_PACKING - phi).max(1e-9);
+        let squeeze = (CLOSE_PACKING[D - 2] - melting) / (CLOSE_PACKING[D - 2] - phi).max(1e-9);
         let volume = phi * self.space.volume() / self.n as f64;
         let diameter = (volume / ball_volume(D, 0.5)).powf((D as f64).recip());
         mean_cosine * diameter

@@ -2,7 +2,7 @@
 
 use super::packing::Packing;
 use super::shape::Shape;
-use crate::space::{Lattice, Neighbor, Point, Spheres, Start, Vector, relax, repair, shake};
+use crate::space::{COEXISTENCE, Lattice, Neighbor, Point, Spheres, Start, Vector, relax, repair, shake};
 use crate::{Configuration, Error, Random, Result, Stop, Streams};
 
 /// Up to this size, a model without a lattice proves on construction that it has a start.
@@ -57,7 +57,7 @@ impl<const D: usize> Origin<D> {
         let (random, phi) = (&mut streams.open("start"), shape.packing_fraction());
         // Each phase starts as itself. Where both can last, replicas take turns, so that a run that never
         // leaves its first phase shows as a disagreement.
-        let (freezing, melting) = Shape::<D>::COEXISTENCE;
+        let (freezing, melting) = COEXISTENCE[D - 2];
         let fluid = phi <= freezing || (phi < melting && streams.replica() % 2 == 1);
         let disorder = start.map_or(fluid && shape.n <= DISORDERED_SIZE, |start| start == Start::Disordered);
         if (disorder || lattice.is_none())

@@ -3,6 +3,7 @@
 mod convert;
 mod files;
 mod models;
+mod particles;
 mod running;
 mod samplers;
 #[cfg(unix)]
@@ -67,6 +68,10 @@ mod _core {
     use super::files::{replace_file, stamp, unstamp};
     #[pymodule_export]
     use super::models::{PyModel, catalog, hard_particles, hard_particles_at};
+    #[pymodule_export]
+    use super::particles::{
+        PyInteraction, coulomb, hard_core, inverse_power, lennard_jones, particles, particles_at, tabulated,
+    };
     #[pymodule_export]
     use super::running::{claim, estimate, run};
     #[pymodule_export]

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::convert::{entries, whole};
+use super::convert::{Given, entries, whole};
 use super::detached;
 use crate::error::{ensure, unknown_name};
-use crate::{Aspect, HardDisks, HardParticles, HardSpheres, Model};
+use crate::{Aspect, Configuration, Error, HardDisks, HardParticles, HardSpheres, Model, Result};
 
 #[pyclass(name = "Model", module = "nrmc_rs._core", frozen)]
 pub struct PyModel(pub Arc<dyn Model>);
@@ -18,6 +18,12 @@ pub struct PyModel(pub Arc<dyn Model>);
 impl PyModel {
     fn size(&self) -> usize {
         self.0.size()
+    }
+
+    fn energy(&self, py: Python<'_>, given: Given<'_>) -> PyResult<f64> {
+        let configuration = Configuration::from(&given);
+        let none = || Error::Invalid("this model has no energy".to_owned());
+        detached(py, |stop| self.0.thermal().ok_or_else(none)?.energy(&configuration, stop))
     }
 
     fn observables(&self) -> Vec<&'static str> {
@@ -46,6 +52,15 @@ pub enum GivenAspect {
     Ratios(Vec<f64>),
 }
 
+pub fn aspect_of(given: Option<GivenAspect>) -> Result<Aspect> {
+    match given {
+        None => Ok(Aspect::Equal),
+        Some(GivenAspect::Ratios(ratios)) => Ok(Aspect::Ratios(ratios)),
+        Some(GivenAspect::Name(name)) if name == "lattice" => Ok(Aspect::Lattice),
+        Some(GivenAspect::Name(name)) => Err(unknown_name("aspect", &name, &["lattice"])),
+    }
+}
+
 #[pyfunction]
 pub fn hard_particles(
     dimension: usize,
@@ -56,12 +71,7 @@ pub fn hard_particles(
 ) -> PyResult<Hard> {
     let count = whole("n", n)? as usize;
     detached(n.py(), |_| {
-        let aspect = match aspect {
-            None => Aspect::Equal,
-            Some(GivenAspect::Ratios(ratios)) => Aspect::Ratios(ratios),
-            Some(GivenAspect::Name(name)) if name == "lattice" => Aspect::Lattice,
-            Some(GivenAspect::Name(name)) => return Err(unknown_name("aspect", &name, &["lattice"])),
-        };
+        let aspect = aspect_of(aspect)?;
         let start = start.map(str::parse).transpose()?;
         match dimension {
             2 => HardDisks::with_options(count, packing_fraction, &aspect, start).map(wrap),

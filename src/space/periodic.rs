@@ -28,8 +28,15 @@ impl<const D: usize> PeriodicBox<D> {
         Self { sides, tick: sides * TURN.recip(), steps_per_length: Vector::from_fn(|a| steps / sides[a]) }
     }
 
+    #[inline(always)]
     pub fn sides(&self) -> Vector<D> {
         self.sides
+    }
+
+    /// The reciprocals of the sides.
+    #[inline(always)]
+    pub fn per_side(&self) -> Vector<D> {
+        self.steps_per_length * (f64::from(1 << HEADROOM) / TURN)
     }
 
     pub fn volume(&self) -> f64 {

@@ -8,6 +8,10 @@ use super::{PeriodicBox, Point, Spheres, Vector, relax};
 use crate::error::{ensure, unknown_name};
 use crate::{Configuration, Error, Random, Result, Stop, Streams};
 
+/// For equal hard particles in two and three dimensions: the densest packing fraction, and those between which fluid
+/// and ordered phase coexist.
+pub const CLOSE_PACKING: [f64; 2] = [0.906_899_682_117_108_9, 0.740_480_489_693_061];
+pub const COEXISTENCE: [(f64, f64); 2] = [(0.700, 0.720), (0.492, 0.545)];
 /// Overlaps up to this share of the contact distance are contacts.
 pub const CONTACT_TOLERANCE: f64 = 5e-11;
 /// A configuration from another box is scaled into this one if no side changes by more than this factor.

@@ -69,6 +69,19 @@ impl<const D: usize> Vector<D> {
     }
 }
 
+/// The distance from the origin to the box of these half sides around `centre`.
+pub fn gap<const D: usize>(centre: Vector<D>, half: Vector<D>) -> f64 {
+    Vector::<D>::from_fn(|a| (centre[a].abs() - half[a]).max(0.0)).square().sqrt()
+}
+
+/// All integer vectors from `first` to `last`, inclusive. The first axis runs fastest.
+pub fn offsets<const D: usize>(first: [i32; D], last: [i32; D]) -> impl Iterator<Item = [i32; D]> {
+    std::iter::successors(Some(first), move |&offset| {
+        let axis = (0..D).find(|&a| offset[a] < last[a])?;
+        Some(std::array::from_fn(|a| if a < axis { first[a] } else { offset[a] + i32::from(a == axis) }))
+    })
+}
+
 impl<const D: usize> Default for Vector<D> {
     fn default() -> Self {
         Self::ZERO

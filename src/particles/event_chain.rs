@@ -1,0 +1,196 @@
+//! Event chains: one particle flies until a factor has an event, and its partner in that factor flies on.
+//!
+//! A pair factor pushes its two particles equally and oppositely. So an event is a collision whose normal is the
+//! factor's gradient, and the [`lifting`] rules of hard spheres balance it.
+
+use std::sync::Arc;
+
+use fearless_simd::Simd;
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::cells::{Cells, Tag};
+use super::chain::{Ledger, Motion, Shared};
+use super::system::System;
+use super::veto::{Hit, Room, Scan, Tables, Tally, Tuning};
+use crate::engine::chains::{Chains, Crowd, Flying};
+use crate::engine::lifting;
+use crate::engine::machine::vectorized;
+use crate::engine::pacing::retimed;
+use crate::space::Vector;
+use crate::{Counters, EventChain, Random, Result, Stop, Variant};
+
+/// In spacings: the free path of a liquid, and the longest that counts. In a gas, a sweep has fewer events.
+const LIQUID_PATH: f64 = 0.1;
+const LONGEST_PATH: f64 = 2.0;
+/// The skin is at least this many free paths.
+const PATHS_IN_SKIN: f64 = 1.7;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Flights<const D: usize> {
+    variant: Variant,
+    tuning: Tuning,
+    chains: Chains<D>,
+}
+
+fn tuning_for<const D: usize>(system: &System<D>, level: u8, path: f64) -> Tuning {
+    Tuning::new(system, level, (PATHS_IN_SKIN * path).min(Tuning::longest(system, level)))
+}
+
+/// The mean free path in a configuration, from flights that move nothing.
+pub fn free_path<const D: usize>(
+    shared: &Shared<D>,
+    cells: &mut Cells<D>,
+    random: &mut Random,
+) -> Result<f64> {
+    let system = &shared.system;
+    let (tables, room) = &mut shared.scanner(tuning_for(system, 0, LIQUID_PATH * system.spacing), cells);
+    let (mut travel, mut events) = (0.0, 1.0);
+    for _ in 0..256 {
+        let (tag, direction) =
+            (Tag::new(system, random.random_range(0..system.n as u32) as usize), Vector::direction(random));
+        let mut scan = Scan::<D, false>::new((system, tables, cells), tag, direction, tables.tuning.skin);
+        vectorized!(simd => scan.run(simd, room, random, &mut Tally::default()))?;
+        (travel, events) = (travel + scan.limit, events + f64::from(scan.hit.is_some()));
+    }
+    Ok((travel / events).clamp(1e-9 * system.spacing, LONGEST_PATH * system.spacing))
+}
+
+/// An unbiased estimate of the share of beta P V / N that is due to cores and steps, from an equilibrium
+/// configuration: the impulses of an event chain that starts there, over a fixed time.
+pub fn impulses<const D: usize>(
+    shared: &Shared<D>,
+    mut cells: Cells<D>,
+    path: f64,
+    random: Random,
+    stop: &Stop,
+) -> Result<f64> {
+    let system = &shared.system;
+    let settings = EventChain { variant: Some(Variant::Newtonian), ..EventChain::default() };
+    let mut flights = Flights::new(system, path.min(LONGEST_PATH * system.spacing), settings);
+    let mut ledger = Ledger { random, counters: Counters::default(), tally: Tally::default() };
+    flights.restart(system, &mut ledger.random);
+    let (cache, sweeps) = (&mut flights.cache(shared, &mut cells, stop)?, 2.max(32 / system.n));
+    let (mut sum, mut ended) = (0.0, 0);
+    while ended < sweeps {
+        stop.check()?;
+        let pause = ledger.counters.proposals + (1 << 12);
+        let excess =
+            vectorized!(simd => flights.sweep(simd, (system, &mut cells), cache, &mut ledger, pause))?;
+        (sum, ended) = (sum + excess.unwrap_or(0.0), ended + usize::from(excess.is_some()));
+    }
+    Ok(sum / sweeps as f64)
+}
+
+impl<const D: usize> Flights<D> {
+    pub fn new(system: &System<D>, path: f64, settings: EventChain) -> Self {
+        let variant = settings.variant.unwrap_or(Variant::Newtonian);
+        Self {
+            variant,
+            tuning: tuning_for(system, 0, path),
+            chains: Chains::new(crowd(system, variant), path, settings),
+        }
+    }
+}
+
+fn crowd<const D: usize>(system: &System<D>, variant: Variant) -> Crowd {
+    Crowd { variant, n: system.n, size: LIQUID_PATH * system.spacing }
+}
+
+/// Hands the motion to the partner of an event.
+#[inline(always)]
+fn lift<const D: usize>(variant: Variant, chains: &mut Chains<D>, hit: Hit<D>, random: &mut Random) {
+    let (Flying { active, velocity, .. }, other) = (chains.flying, hit.partner.index());
+    let along = velocity.dot(hit.normal);
+    if hit.at_jump {
+        chains.flying.virial += along / velocity.square();
+    }
+    // Particles that coincide have no normal, and any serves.
+    let normal = if hit.normal.square() > 0.0 { hit.normal * along.signum() } else { velocity };
+    let per_square = normal.square().recip();
+    chains.flying.active = other;
+    chains.flying.velocity = match variant {
+        Variant::Straight => velocity,
+        Variant::Newtonian => {
+            let resting = chains.velocities[other];
+            let passed = lifting::transfer((velocity - resting).dot(normal), normal, per_square);
+            chains.velocities[active] = velocity - passed;
+            resting + passed
+        }
+        Variant::Reflective => lifting::reflect(velocity, normal, per_square),
+        Variant::Forward => lifting::forward(velocity, normal, per_square, random),
+    };
+}
+
+impl<const D: usize> Motion<D> for Flights<D> {
+    const FORMAT: &'static str = "soft event chains 1";
+    type Cache = (Arc<Tables<D>>, Room<D>);
+
+    fn cache(&self, shared: &Shared<D>, cells: &mut Cells<D>, _: &Stop) -> Result<Self::Cache> {
+        Ok(shared.scanner(self.tuning, cells))
+    }
+
+    fn restart(&mut self, system: &System<D>, random: &mut Random) {
+        self.chains.restart(crowd(system, self.variant), random);
+    }
+
+    #[inline(always)]
+    fn sweep<S: Simd>(
+        &mut self,
+        simd: S,
+        (system, cells): (&System<D>, &mut Cells<D>),
+        (tables, room): &mut Self::Cache,
+        Ledger { random, counters, tally }: &mut Ledger,
+        pause: u64,
+    ) -> Result<Option<f64>> {
+        let (variant, tables) = (self.variant, &**tables);
+        self.chains.sweep(
+            crowd(system, variant),
+            random,
+            (counters, pause),
+            #[inline(always)]
+            |chains, random, budget| {
+                let mut work = Counters::default();
+                while work.proposals < budget && chains.flying.left > 0.0 {
+                    let Flying { active, velocity, left, .. } = chains.flying;
+                    let (tag, speed, before) =
+                        (Tag::new(system, active), velocity.square().sqrt(), tally.candidates());
+                    let (direction, rest) = (velocity * speed.recip(), left * speed);
+                    let mut scan = Scan::<D, false>::new(
+                        (system, tables, cells),
+                        tag,
+                        direction,
+                        rest.min(tables.tuning.skin),
+                    );
+                    scan.run(simd, room, random, tally)?;
+                    let (travel, hit) = (scan.limit, scan.hit);
+                    cells.shift(tag, direction * travel);
+                    chains.flying.left = if travel < rest { left - travel * speed.recip() } else { 0.0 };
+                    work.proposals += 1 + tally.candidates() - before;
+                    if let Some(hit) = hit {
+                        work.events += 1;
+                        lift(variant, chains, hit, random);
+                    }
+                }
+                Ok(work)
+            },
+        )
+    }
+
+    fn tune(&mut self, system: &System<D>, cells: &Cells<D>, work: Counters, sweeps: u64) {
+        let n = system.n as f64;
+        let time =
+            retimed((self.chains.sweep_time, LIQUID_PATH * system.spacing * n), system.n, work, sweeps);
+        let time = time.min(LONGEST_PATH * system.spacing * n);
+        self.chains.set_sweep_time(crowd(system, self.variant), time);
+        self.tuning = tuning_for(system, self.tuning.level_for(system, cells), time / n);
+    }
+
+    fn tuned(&self) -> Vec<(&'static str, f64)> {
+        self.chains.tuned()
+    }
+
+    fn probe_path(&self) -> Option<f64> {
+        None
+    }
+}

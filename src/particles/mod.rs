@@ -1,0 +1,21 @@
+//! Soft and charged particles, with every periodic image.
+
+mod cells;
+mod chain;
+mod event_chain;
+mod ewald;
+mod interaction;
+mod model;
+mod potential;
+mod radial;
+mod start;
+mod system;
+mod tabulated;
+mod trials;
+mod veto;
+
+pub use interaction::{Interaction, PerPair};
+pub use model::Particles;
+pub use potential::PairPotential;
+pub use system::Substance;
+pub use tabulated::Tabulated;

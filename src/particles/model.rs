@@ -1,0 +1,312 @@
+//! The public model.
+
+use std::sync::Arc;
+
+use super::cells::{Cells, MOST_PARTICLES, Mesh};
+use super::chain::{Motion, Probe, Shared, SoftChain};
+use super::event_chain::{Flights, free_path};
+use super::ewald::Ewald;
+use super::interaction::Interaction;
+use super::start::{admit, ensure_room, generate};
+use super::system::{Substance, System};
+use super::trials::{Consensus, Reference};
+use super::veto::Library;
+use crate::error::{ensure, ensure_positive};
+use crate::space::observe::Geometric;
+use crate::space::{Aspect, Point, Start, Vector, ensure_count, per_axis};
+use crate::{
+    Chain, Configuration, Cost, Dtype, EventChain, Json, Layout, Measurement, Metropolis, Model, Observable,
+    Result, Sampler, Source, Stop, Streams, Thermal, Variant, fingerprint, json,
+};
+
+/// Up to this size, a model proves on construction that it has a start.
+const PROVED_SIZE: usize = 256;
+/// The pairs of an energy that take as long as an event.
+const PAIRS_PER_EVENT: f64 = 30.0;
+
+/// Particles in a periodic box of `D` dimensions, with pair energies summed over all images.
+///
+/// ```
+/// use nrmc::{Interaction, Particles, Settings, Substance, sample};
+///
+/// let argon = Substance::new(1.0, [Interaction::lennard_jones(1.0, 1.0)]);
+/// let liquid = Particles::<3>::new(108, 0.8, argon)?;
+/// let settings = Settings { draws: 100, seed: Some(1), ..Settings::default() };
+/// let energy = sample(&liquid, None, &settings)?.estimate("energy")?;
+/// assert!((energy.mean / 108.0 + 5.53).abs() < 0.06);
+/// # Ok::<(), nrmc::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Particles<const D: usize> {
+    shared: Arc<Shared<D>>,
+    substance: Substance,
+    origin: Origin<D>,
+    description: Json,
+}
+
+/// Where replicas start.
+#[derive(Clone, Debug)]
+enum Origin<const D: usize> {
+    Given(Vec<Point<D>>),
+    Generated(Option<Start>),
+}
+
+/// What a chain is built from.
+enum Beginning<'a, const D: usize> {
+    Fresh(Vec<Point<D>>, &'a Streams),
+    Saved(&'a [u8], &'a Stop),
+}
+
+/// A short array as it is, and a long one as its fingerprint.
+fn brief<T: serde::Serialize + Copy>(values: &[T], real: impl Fn(T) -> f64) -> Json {
+    if values.len() <= 16 {
+        json!(values)
+    } else {
+        json!(fingerprint(&Vec::from_iter(values.iter().copied().map(real))))
+    }
+}
+
+impl<const D: usize> Particles<D> {
+    /// `n` particles at a number density, in a square or a cube.
+    ///
+    /// # Errors
+    /// If a parameter is refused, the energy has no lower bound or no finite sum, or hard cores cannot be placed.
+    pub fn new(n: usize, density: f64, substance: Substance) -> Result<Self> {
+        Self::with_options(n, density, substance, &Aspect::Equal, None)
+    }
+
+    /// Like [`Particles::new`], with the shape of the box and the kind of start. `None` starts a simple crystal from
+    /// a lattice, and all else disordered.
+    ///
+    /// # Errors
+    /// As for `new`.
+    pub fn with_options(
+        n: usize,
+        density: f64,
+        substance: Substance,
+        aspect: &Aspect,
+        start: Option<Start>,
+    ) -> Result<Self> {
+        ensure_count(n, MOST_PARTICLES)?;
+        ensure_positive("density", density)?;
+        let description = json!({
+            "name": "Particles", "n": n, "density": density, "dim": D, "aspect": aspect.describe(), "start": start,
+        });
+        let model = Self::build(
+            n,
+            aspect.sides(n, n as f64 / density)?,
+            substance,
+            Origin::Generated(start),
+            description,
+        )?;
+        let system = &model.shared.system;
+        ensure_room(system)?;
+        if n <= PROVED_SIZE && system.has_jumps() {
+            generate(system, start, &mut Streams::new(0, "", 0).open("proof"), &Stop::default())?;
+        }
+        Ok(model)
+    }
+
+    /// Particles that start at `positions`, which are wrapped into the box of the given `sides`.
+    ///
+    /// # Errors
+    /// As for [`Particles::new`], and if a position is not finite or hard cores overlap by more than rounding.
+    pub fn from_positions(positions: &[[f64; D]], sides: &[f64], substance: Substance) -> Result<Self> {
+        let (n, values) = (positions.len(), positions.as_flattened().to_vec());
+        let description = json!({"name": "Particles.from_positions", "n": n, "box": sides, "positions": fingerprint(&values)});
+        let mut model =
+            Self::build(n, per_axis("box", sides)?, substance, Origin::Generated(None), description)?;
+        let given = Configuration { values, shape: vec![n, D], sides: None };
+        model.origin = Origin::Given(admit(&model.shared.system, &given, &Stop::default())?);
+        Ok(model)
+    }
+
+    fn build(
+        n: usize,
+        sides: Vector<D>,
+        substance: Substance,
+        origin: Origin<D>,
+        mut description: Json,
+    ) -> Result<Self> {
+        let shared =
+            Arc::new(Shared { system: System::new(n, sides, &substance)?, library: Library::default() });
+        description["temperature"] = json!(substance.temperature);
+        description["interactions"] = substance.interactions.iter().map(Interaction::describe).collect();
+        description["charges"] =
+            json!(substance.charges.as_ref().map(|charges| brief(charges, |charge| charge)));
+        description["types"] = json!(substance.types.as_ref().map(|types| brief(types, |one| one as f64)));
+        Ok(Self { shared, substance, origin, description })
+    }
+
+    /// The side lengths of the box.
+    pub fn sides(&self) -> [f64; D] {
+        self.shared.system.space.sides().0
+    }
+
+    fn assemble(&self, sampler: &Sampler, from: Beginning<D>) -> Result<Box<dyn Chain>> {
+        let system = &self.shared.system;
+        match self.resolve(Some(sampler))? {
+            Sampler::EventChain(chain) => self.boxed(from, |path| Flights::new(system, path, chain)),
+            Sampler::FactorizedMetropolis(Metropolis { step }) => {
+                self.boxed(from, |path| Consensus::new(system, path, step))
+            }
+            Sampler::Metropolis(Metropolis { step }) => {
+                self.boxed(from, |path| Reference::new(system, path, step))
+            }
+            Sampler::MolecularDynamics => unreachable!("`resolve` refuses it"),
+        }
+    }
+
+    /// `motion` makes the sampler's first state from the mean free path.
+    fn boxed<M: Motion<D> + 'static>(
+        &self,
+        from: Beginning<D>,
+        motion: impl FnOnce(f64) -> M,
+    ) -> Result<Box<dyn Chain>> {
+        let shared = self.shared.clone();
+        Ok(Box::new(match from {
+            Beginning::Saved(state, stop) => SoftChain::restore(shared, state, stop)?,
+            Beginning::Fresh(points, streams) => {
+                let mut cells = Cells::new(&shared.system, Mesh::new(&shared.system, 0), points);
+                let path = free_path(&shared, &mut cells, &mut streams.open("free path"))?;
+                SoftChain::new(shared, cells, motion(path), streams.open("moves"))
+            }
+        }))
+    }
+}
+
+impl<const D: usize> Thermal for Particles<D> {
+    fn energy(&self, configuration: &Configuration, stop: &Stop) -> Result<f64> {
+        let system = &self.shared.system;
+        Ok(self.shared.totals(system.space.fitted(configuration, system.n)?.0, stop)?.energy)
+    }
+
+    fn temperature(&self) -> f64 {
+        self.substance.temperature
+    }
+
+    fn at_temperature(&self, temperature: f64) -> Result<Box<dyn Model>> {
+        let (substance, origin) = (Substance { temperature, ..self.substance.clone() }, self.origin.clone());
+        Ok(Box::new(Self::build(self.size(), Vector(self.sides()), substance, origin, self.describe())?))
+    }
+}
+
+impl<const D: usize> Model for Particles<D> {
+    fn describe(&self) -> Json {
+        self.description.clone()
+    }
+
+    fn size(&self) -> usize {
+        self.shared.system.n
+    }
+
+    fn chain_bytes(&self, _: &Sampler) -> usize {
+        // Points, wraps, velocities and cells, and as much again while the energy is measured.
+        self.size() * (56 * D + 40)
+    }
+
+    fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
+        let mut sampler = sampler.copied().unwrap_or(Sampler::EventChain(EventChain::default()));
+        sampler.validate()?;
+        let (spacing, sides) = (self.shared.system.spacing, self.shared.system.space.sides());
+        let fits = |name: &str, length: Option<f64>, most: f64| {
+            let range = 1e-9 * spacing..=most;
+            let length = length.unwrap_or(most);
+            ensure!(
+                range.contains(&length),
+                "{name} {length} does not fit this model: use {:.1e} to {most:.3e}",
+                range.start()
+            );
+            Ok(())
+        };
+        match &mut sampler {
+            Sampler::EventChain(chain) => {
+                chain.variant.get_or_insert(if chain.reversible {
+                    Variant::Straight
+                } else {
+                    Variant::Newtonian
+                });
+                fits("chain_length", chain.chain_length, f64::MAX)?;
+            }
+            Sampler::FactorizedMetropolis(Metropolis { step }) => {
+                fits("step", *step, sides.min().min(3.0 * spacing))?
+            }
+            Sampler::Metropolis(Metropolis { step }) => fits("step", *step, sides.max())?,
+            Sampler::MolecularDynamics => {
+                ensure!(
+                    false,
+                    "MolecularDynamics is for hard particles: use EventChain, FactorizedMetropolis or Metropolis"
+                );
+            }
+        }
+        Ok(sampler)
+    }
+
+    fn observables(&self) -> Vec<(&'static str, Cost)> {
+        [vec![("energy", Cost::Cheap), ("pressure", Cost::Cheap)], Geometric::<D>::names()].concat()
+    }
+
+    fn measurement(&self, request: &Observable) -> Result<Measurement> {
+        let system = &self.shared.system;
+        let (probe, layout) = match request.name.as_str() {
+            "energy" => request.read([]).map(|[]| (Probe::Energy, Layout::new(Dtype::Real, &[])))?,
+            "pressure" => request.read([]).map(|[]| (Probe::Pressure, Layout::new(Dtype::Real, &[])))?,
+            _ => Geometric::new(request, &system.space, system.n)
+                .map(|(probe, layout)| (Probe::Geometric(probe), layout))?,
+        };
+        let with_impulses = matches!(probe, Probe::Pressure) && system.has_jumps();
+        let probe = Arc::new(probe);
+        Ok(Measurement {
+            layout,
+            source: if with_impulses { Source::Sum(probe, 0) } else { Source::Instant(probe) },
+        })
+    }
+
+    fn monitors(&self) -> Vec<Observable> {
+        let cheap = self.observables().into_iter().filter(|entry| entry.1 == Cost::Cheap);
+        cheap
+            .map(|entry| entry.0.into())
+            .chain([Geometric::longest_wave(&self.shared.system.space)])
+            .collect()
+    }
+
+    fn least_interval(&self, sampler: &Sampler) -> u64 {
+        let sweeps = if matches!(sampler, Sampler::Metropolis(_)) {
+            0.0
+        } else {
+            Ewald::cost(&self.shared.system) / PAIRS_PER_EVENT
+        };
+        // The probe of the impulses takes two sweeps.
+        let probe = !matches!(sampler, Sampler::EventChain(_)) && self.shared.system.has_jumps();
+        (2.0 * sweeps) as u64 + if probe { 6 } else { 2 }
+    }
+
+    fn admit(&self, configuration: &Configuration, stop: &Stop) -> Result<Configuration> {
+        let system = &self.shared.system;
+        Ok(system.space.configuration(admit(system, configuration, stop)?.into_iter()))
+    }
+
+    fn chain(
+        &self,
+        sampler: &Sampler,
+        initial: Option<&Configuration>,
+        streams: &Streams,
+        stop: &Stop,
+    ) -> Result<Box<dyn Chain>> {
+        let system = &self.shared.system;
+        let points = match (initial, &self.origin) {
+            (Some(configuration), _) => system.space.points(&configuration.values),
+            (None, Origin::Given(points)) => points.clone(),
+            (None, Origin::Generated(start)) => generate(system, *start, &mut streams.open("start"), stop)?,
+        };
+        self.assemble(sampler, Beginning::Fresh(points, streams))
+    }
+
+    fn restore(&self, sampler: &Sampler, state: &[u8], stop: &Stop) -> Result<Box<dyn Chain>> {
+        self.assemble(sampler, Beginning::Saved(state, stop))
+    }
+
+    fn thermal(&self) -> Option<&dyn Thermal> {
+        Some(self)
+    }
+}

@@ -1,0 +1,352 @@
+//! One segment's way through all factors.
+
+use fearless_simd::Simd;
+use serde::{Deserialize, Serialize};
+
+use super::charges::{Charges, Long};
+use super::far::CellTable;
+use super::near::{Passage, Profiles, Spans};
+use super::tables::Tables;
+use crate::engine::thinning::{choose, confirm, exponential};
+use crate::particles::cells::{Cells, Found, Place, Tag, square_of};
+use crate::particles::radial::Radial;
+use crate::particles::system::System;
+use crate::space::{Point, Vector};
+use crate::{Random, Result};
+
+/// Scratch space.
+#[derive(Clone, Debug, Default)]
+pub struct Room<const D: usize> {
+    found: Found<D>,
+    spans: Spans,
+    waves: Vec<[f64; 4]>,
+}
+
+/// Counts of candidates.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    /// Near pairs that the running totals could not pass.
+    pub near: u64,
+    /// Cell vetoes, and those of them that were confirmed.
+    pub vetoes: u64,
+    pub confirmed: u64,
+}
+
+impl Tally {
+    pub fn candidates(self) -> u64 {
+        self.near + self.vetoes
+    }
+
+    pub fn diagnostics(self) -> Vec<(&'static str, f64)> {
+        vec![("share_of_vetoes_confirmed", self.confirmed as f64 / self.vetoes.max(1) as f64)]
+    }
+}
+
+/// The event that ends a flight.
+#[derive(Clone, Copy, Debug)]
+pub struct Hit<const D: usize> {
+    pub partner: Tag,
+    /// Parallel or opposite to the factor's gradient. At a jump of the energy it is the pair's separation.
+    pub normal: Vector<D>,
+    pub at_jump: bool,
+}
+
+/// A particle's flight along a segment, or with `FINITE` its trial move to the segment's end.
+pub struct Scan<'a, const D: usize, const FINITE: bool> {
+    system: &'a System<D>,
+    tables: &'a Tables<D>,
+    cells: &'a Cells<D>,
+    tag: Tag,
+    direction: Vector<D>,
+    length: f64,
+    middle: Point<D>,
+    place: Place<D>,
+    /// How far it gets, by the factors seen so far, and why. A vetoed move gets nowhere.
+    pub limit: f64,
+    pub hit: Option<Hit<D>>,
+}
+
+impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
+    /// `direction` is a unit vector, and `length` is at most the tables' skin.
+    #[inline(always)]
+    pub fn new(
+        (system, tables, cells): (&'a System<D>, &'a Tables<D>, &'a Cells<D>),
+        tag: Tag,
+        direction: Vector<D>,
+        length: f64,
+    ) -> Self {
+        let middle = cells.space.translate(cells.points[tag.index()], direction * (length / 2.0)).0;
+        let place = cells.mesh.place(middle);
+        Self { system, tables, cells, tag, direction, length, middle, place, limit: length, hit: None }
+    }
+
+    /// Asks every factor.
+    #[inline(always)]
+    pub fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        room: &mut Room<D>,
+        random: &mut Random,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let (system, tables, kind) = (self.system, self.tables, self.tag.kind());
+        let (zone, charge) = (&tables.zones[kind], system.charge(self.tag.index()));
+        self.survey(simd, room);
+        let weigh = |other: Tag| (kind * system.kind_count + other.kind(), system.beta);
+        self.near((&tables.profiles, system.radials()), weigh, room, random, tally)?;
+        self.far::<false>(&zone.slopes, random, tally)?;
+        self.far::<true>(&zone.steps, random, tally)?;
+        if let Some(charges) = tables.charges.as_ref().filter(|_| charge != 0.0) {
+            let weigh = |other: Tag| {
+                let product = charge * system.charges[other.index()];
+                (usize::from(product < 0.0), system.beta * product.abs())
+            };
+            self.near((&charges.profiles, &charges.radials), weigh, room, random, tally)?;
+            self.coulomb(simd, (charges, charge), room, random, tally)?;
+        }
+        Ok(())
+    }
+
+    /// Lists the near images and their spans.
+    #[inline(always)]
+    pub(super) fn survey<S: Simd>(&self, simd: S, room: &mut Room<D>) {
+        let (near, from) = (&self.tables.zones[self.tag.kind()].near, (&self.place, self.tag));
+        if near.reach == [1; D] {
+            self.cells.gather::<S, false>(simd, from, ([[-1; D], [1; D]], near.square), &mut room.found);
+        } else {
+            let reach = [near.reach.map(|cells| -cells), near.reach];
+            self.cells.gather::<S, true>(simd, from, (reach, near.square), &mut room.found);
+        }
+        let segment =
+            (self.direction.0.map(|x| x as f32), (self.length / (2.0 * self.cells.mesh.unit)) as f32);
+        // The charges' profiles have the same bins.
+        self.tables.profiles.locate(simd, &room.found, segment, &mut room.spans);
+    }
+
+    #[inline(always)]
+    fn stop(&mut self, travel: f64, partner: Tag, normal: Vector<D>, at_jump: bool) {
+        (self.limit, self.hit) = (if FINITE { 0.0 } else { travel }, Some(Hit { partner, normal, at_jump }));
+    }
+
+    /// Stops at an event of a radial factor with a partner at `separation` from the middle.
+    #[inline(always)]
+    fn stop_at(&mut self, travel: f64, (partner, separation): (Tag, Vector<D>), at_jump: bool) {
+        self.stop(travel, partner, separation - self.direction * (travel - self.length / 2.0), at_jump);
+    }
+
+    /// The near pairs' stretches of energy are laid end to end, and one Poisson process runs through them all. `weigh`
+    /// gives a partner's potential in the list, and its factor in units of kT.
+    #[inline(always)]
+    fn near(
+        &mut self,
+        (profiles, radials): (&Profiles, &[Radial]),
+        weigh: impl Fn(Tag) -> (usize, f64),
+        Room { found, spans, .. }: &Room<D>,
+        random: &mut Random,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let spans = spans.0.each_ref().map(|span| &span.as_flattened()[..found.count]);
+        let mut budget = exponential(random);
+        for (k, &tag) in found.tags[..found.count].iter().enumerate() {
+            let (which, weight) = weigh(Tag(tag));
+            let mass = weight * profiles.mass(which, [spans[0][k], spans[1][k], spans[2][k]]);
+            if mass <= budget {
+                budget -= mass;
+                continue;
+            }
+            if self.limit <= 0.0 {
+                break;
+            }
+            tally.near += 1;
+            let ((other, rough), radial, temperature) = (found.get(k), &radials[which], weight.recip());
+            let separation = self.cells.separation(self.middle, other.index(), rough);
+            let passage = Passage::new(separation, self.direction, self.length);
+            let event = if FINITE {
+                let rise =
+                    passage.rise(radial, self.length).max(0.0) + passage.jump(radial, self.length).max(0.0);
+                // The difference of two energies is rounded in proportion to them, which this allows for.
+                let vetoes = passage.square(self.length) < radial.core * radial.core
+                    || confirm(weight * rise, mass + 1e-6, budget)?;
+                vetoes.then_some((0.0, false))
+            } else {
+                let first = (budget * temperature, temperature);
+                profiles.first_event((which, radial), (passage, self.limit), first, random)?
+            };
+            if let Some((travel, at_jump)) = event {
+                self.stop_at(travel, (other, separation), at_jump);
+            }
+            budget = exponential(random);
+        }
+        Ok(())
+    }
+
+    /// The particle in a slot of the cell at `offset`, and where it is from the middle.
+    #[inline(always)]
+    fn occupant(&self, offset: [i32; D], slot: u32) -> (Tag, [f32; D]) {
+        let mesh = &self.cells.mesh;
+        let (tag, inside) =
+            self.cells.occupant(mesh.index(std::array::from_fn(|a| self.place.cell[a] + offset[a])), slot);
+        (tag, std::array::from_fn(|a| inside[a] + mesh.shift(&self.place, a, offset[a])))
+    }
+
+    /// The cell veto of the slopes, whose candidates are spread along the way, or of the `STEPS`.
+    #[inline(always)]
+    fn far<const STEPS: bool>(
+        &mut self,
+        cells: &CellTable<D>,
+        random: &mut Random,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let (slots, beta) = (self.cells.fullest(), self.system.beta);
+        if let Some((table, signs)) = cells.seen_from(&self.place) {
+            let (rate, mut clock) = (beta * f64::from(slots) * table.total(), exponential(random));
+            while clock < if STEPS { f64::from(self.limit > 0.0) } else { self.limit } * rate {
+                tally.vetoes += 1;
+                let (&(target, bound), (slot, uniform)) = (table.draw(random), choose(slots, random));
+                let partner = self.occupant(std::array::from_fn(|a| target.offset[a] * signs[a]), slot);
+                let (square, level) = (square_of(partner.1), uniform * bound);
+                if (level < cells.at(square)) & (square >= target.floor) {
+                    let bounds = (level, bound.min(cells.at(square)));
+                    tally.confirmed += u64::from(self.confirm_far::<STEPS>(partner, clock / rate, bounds)?);
+                }
+                clock += exponential(random);
+            }
+        }
+        let tail = &self.tables.zones[self.tag.kind()].tail;
+        if STEPS || tail.total == 0.0 {
+            return Ok(());
+        }
+        let (rate, mut clock) = (beta * f64::from(slots) * tail.total, exponential(random));
+        while clock < self.limit * rate {
+            std::hint::cold_path();
+            tally.vetoes += 1;
+            let mesh = &self.cells.mesh;
+            if let Some((offset, bound)) = tail.draw(mesh, random) {
+                let (slot, uniform) = choose(slots, random);
+                let wrapped: [f64; D] = std::array::from_fn(|a| offset[a] % mesh.counts[a] as f64);
+                let (tag, rough) = self.occupant(wrapped.map(|cells| cells as i32), slot);
+                let rough =
+                    std::array::from_fn(|a| rough[a] + (offset[a] - wrapped[a]) as f32 * mesh.sides[a]);
+                tally.confirmed += u64::from(self.confirm_far::<false>(
+                    (tag, rough),
+                    clock / rate,
+                    (uniform * bound, bound),
+                )?);
+            }
+            clock += exponential(random);
+        }
+        Ok(())
+    }
+
+    /// Decides a veto that came after `travel`. `level` is uniform below `bound`.
+    #[inline(always)]
+    fn confirm_far<const STEPS: bool>(
+        &mut self,
+        (other, rough): (Tag, [f32; D]),
+        mut travel: f64,
+        (level, bound): (f64, f64),
+    ) -> Result<bool> {
+        // A particle's own images move with it.
+        if other == Tag::NONE || other == self.tag {
+            return Ok(false);
+        }
+        let (radial, separation) = (
+            self.system.radial(self.tag.kind(), other.kind()),
+            self.cells.separation(self.middle, other.index(), rough),
+        );
+        let passage = Passage::new(separation, self.direction, self.length);
+        let rate = match (STEPS, FINITE) {
+            (true, true) => passage.jump(radial, self.length),
+            (true, false) => {
+                // The steps that are climbed share the stretch below the bound, and the level picks one.
+                let mut heights = 0.0;
+                for &step in &radial.steps {
+                    if let Some(at) = passage.ascent(step, self.limit) {
+                        travel = if heights <= level { at } else { travel };
+                        heights += step.height.abs();
+                    }
+                }
+                heights
+            }
+            (false, true) => mean_rate(
+                passage.rise(radial, self.length),
+                radial.continuous(passage.square(0.0).sqrt()),
+                self.length,
+            ),
+            (false, false) => {
+                let r = passage.square(travel).sqrt();
+                radial.slope(r) * (travel - passage.ahead) / r
+            }
+        };
+        let confirmed = confirm(rate, bound, level)?;
+        if confirmed {
+            self.stop_at(travel, (other, separation), STEPS);
+        }
+        Ok(confirmed)
+    }
+
+    /// The cell veto of the long-ranged Coulomb factors. Most candidates are turned down by a rough gradient.
+    #[inline(always)]
+    fn coulomb<S: Simd>(
+        &mut self,
+        simd: S,
+        (charges, charge): (&Charges<D>, f64),
+        room: &mut Room<D>,
+        random: &mut Random,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        let (system, space, slots) = (self.system, &self.cells.space, self.cells.fullest());
+        let (long, signs) = (Long { field: system.field(), radius: charges.radius }, self.place.mirror());
+        let strongest = system.beta * charge.abs() * system.largest_charge;
+        let (rate, mut next) = (strongest * f64::from(slots) * charges.table.total(), exponential(random));
+        while next < self.limit * rate {
+            tally.vetoes += 1;
+            let travel = if FINITE { self.length / 2.0 } else { next * rate.recip() };
+            next += exponential(random);
+            let (&(offset, bound), (slot, uniform)) = (charges.table.draw(random), choose(slots, random));
+            let other = self.occupant(std::array::from_fn(|a| offset[a] * signs[a]), slot).0;
+            // An empty slot counts as the particle itself, which exerts no force. That saves a branch on a coin toss.
+            let other = std::hint::select_unpredictable(other == Tag::NONE, self.tag, other);
+            let product = system.beta * charge * system.charges[other.index()] * f64::from(other != self.tag);
+            let seen = |travel: f64| {
+                let from = space.translate(self.middle, self.direction * (travel - self.length / 2.0)).0;
+                space.separation(from, self.cells.points[other.index()])
+            };
+            let (gradient, error) = long.rough(seen(travel), if FINITE { self.length } else { 0.0 });
+            let (level, tighter) =
+                (uniform * strongest * bound, product.abs() * error - product * gradient.dot(self.direction));
+            if level >= tighter {
+                continue;
+            }
+            let (end, gradient) =
+                long.exact(simd, seen(if FINITE { self.length } else { travel }), &mut room.waves);
+            let rise = if FINITE {
+                let start = long.exact(simd, seen(0.0), &mut room.waves).0;
+                mean_rate(product * (end - start), product / charges.radius, self.length)
+            } else {
+                -product * gradient.dot(self.direction)
+            };
+            if confirm(rise, tighter.min(strongest * bound), level)? {
+                tally.confirmed += 1;
+                self.stop(travel, other, gradient, false);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A rise over a length, less what the rounding of energies of this size explains. That would exceed any bound on
+/// the shortest moves.
+#[inline(always)]
+fn mean_rate(rise: f64, size: f64, length: f64) -> f64 {
+    (rise - 1e-13 * size.abs()) / length
+}
+
+#[cfg(test)]
+impl<const D: usize, const FINITE: bool> Scan<'_, D, FINITE> {
+    /// The middle, and each near image with its span.
+    pub(super) fn seen(&self, room: &Room<D>) -> (Point<D>, Vec<((Tag, [f32; D]), [i32; 3])>) {
+        let span = |k: usize| room.spans.0.each_ref().map(|span| span.as_flattened()[k]);
+        (self.middle, (0..room.found.count).map(|k| (room.found.get(k), span(k))).collect())
+    }
+}

@@ -1,0 +1,74 @@
+//! The cells beyond the table, out to infinity.
+//!
+//! Candidates are points y of space, at a rate per volume that falls as a power of |y|. Each stands for the cell at
+//! the nearest offset. Everywhere in that cell's box the rate per volume, times the box's volume, is above the rate
+//! of any particle in the cell, so thinning by the ratio of the two leaves the particle exactly its own rate.
+
+use rand::RngExt;
+
+use super::far::{FUZZ, covers};
+use crate::Random;
+use crate::particles::cells::Mesh;
+use crate::particles::radial::Radial;
+use crate::space::{Vector, ball_volume};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Tail {
+    /// That of the table.
+    radius: f64,
+    /// No partner is closer to the segment than |y| - `slack`, which is at least `nearest`.
+    slack: f64,
+    nearest: f64,
+    /// From `nearest` on, no slope is above `steepest` (`nearest` / r)^`power`.
+    steepest: f64,
+    power: f64,
+    /// The integral of the rate per volume, for one slot of each cell.
+    pub total: f64,
+}
+
+impl Tail {
+    /// By how much a table's radius exceeds the distance from which its tail's bound must hold. `half` is half the
+    /// longest segment.
+    pub fn margin<const D: usize>(mesh: &Mesh<D>, half: f64) -> f64 {
+        2.0 * mesh.cell.square().sqrt() + half + FUZZ * mesh.unit
+    }
+
+    pub fn new<const D: usize>(mesh: &Mesh<D>, radials: &[Radial], radius: f64, half: f64) -> Self {
+        let nearest = radius - Self::margin(mesh, half);
+        let slack = Self::margin(mesh, half) - mesh.cell.square().sqrt() / 2.0;
+        let endless =
+            |radial: &Radial| radial.powers.clone().into_iter().filter(|power| power.cutoff.is_infinite());
+        let softest =
+            radials.iter().flat_map(endless).map(|power| power.exponent).fold(D as f64 + 6.0, f64::min);
+        let (power, mut steepest) = (softest + 1.0, 0.0f64);
+        for radial in radials {
+            steepest = steepest.max(endless(radial).map(|term| term.slope(nearest).abs()).sum());
+            let edges = std::iter::successors(Some(nearest), |r| Some(1.02 * r));
+            for r in edges.take_while(|&r| r < radial.range()) {
+                let [inward, outward] = radial.steepness(r, 1.02 * r, 1);
+                steepest = steepest.max(inward.max(outward) * (1.02 * r / nearest).powf(power));
+            }
+        }
+        let surface = D as f64 * ball_volume(D, nearest + slack) / (nearest + slack);
+        let total = steepest * nearest * surface / ((power - D as f64) * mesh.cell.0.iter().product::<f64>());
+        Self { radius, slack, nearest, steepest, power, total }
+    }
+
+    /// The rate per volume at this distance, times the volume of a cell.
+    pub fn bound<const D: usize>(&self, y: f64) -> f64 {
+        let falls = self.nearest / (y - self.slack);
+        // The last factor is at least 1.
+        self.steepest
+            * falls.powf(self.power)
+            * ((self.nearest + self.slack) / (falls * y)).powi(D as i32 - 1)
+    }
+
+    /// A candidate's offset in cells and its bound, unless that cell is in the table.
+    pub fn draw<const D: usize>(&self, mesh: &Mesh<D>, random: &mut Random) -> Option<(Vector<D>, f64)> {
+        let y =
+            self.slack + self.nearest * (1.0 - random.random::<f64>()).powf((D as f64 - self.power).recip());
+        let point = Vector::<D>::direction(random) * y;
+        let offset = Vector::from_fn(|a| (point[a] / mesh.cell[a]).round());
+        (!covers(mesh, self.radius, offset)).then(|| (offset, self.bound::<D>(y)))
+    }
+}

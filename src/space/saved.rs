@@ -1,0 +1,33 @@
+//! The saved state of a chain of particles: its format's name, the points, their wraps, and the rest.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Point;
+use crate::Result;
+use crate::error::ensure;
+
+pub fn encode<const D: usize>(
+    format: &str,
+    points: &[Point<D>],
+    wraps: &[i64],
+    rest: &impl Serialize,
+) -> Result<Vec<u8>> {
+    let points: &[u8] = bytemuck::cast_slice(points);
+    let mut bytes = postcard::to_io(format, Vec::with_capacity(3 * points.len()))?;
+    bytes.extend_from_slice(points);
+    Ok(postcard::to_io(&(wraps, rest), bytes)?)
+}
+
+pub fn decode<const D: usize, T: DeserializeOwned>(
+    format: &str,
+    n: usize,
+    bytes: &[u8],
+) -> Result<(Vec<Point<D>>, Vec<i64>, T)> {
+    let (found, rest): (&str, _) = postcard::take_from_bytes(bytes)?;
+    ensure!(found == format, "the saved state is of format '{found}', not '{format}'");
+    let (points, rest) = rest.split_at(rest.len().min(n * size_of::<Point<D>>()));
+    let (wraps, rest): (Vec<i64>, _) = postcard::from_bytes(rest)?;
+    ensure!(wraps.len() == n * D, "the saved state is not of {n} particles");
+    Ok((points.chunks_exact(size_of::<Point<D>>()).map(bytemuck::pod_read_unaligned).collect(), wraps, rest))
+}
