@@ -4,7 +4,10 @@
 
 use std::sync::Arc;
 
-use crate::{EventChain, HardDisks, HardSpheres, Metropolis, Model, Result, Sampler, Variant};
+use crate::{
+    EventChain, HardDisks, HardSpheres, Interaction, Metropolis, Model, Particles, PerPair, Result, Sampler,
+    Substance, Variant,
+};
 
 /// A small instance of a model, and a sampler that fits it.
 pub struct Pair {
@@ -43,5 +46,38 @@ pub fn pairs() -> Result<Vec<Pair>> {
             pairs.push(Pair { name: format!("{name}/{sampler_name}"), model: model.clone(), sampler });
         }
     }
+    for (name, model) in soft()? {
+        let samplers = [
+            ("newtonian", Variant::Newtonian.into()),
+            ("factorized_metropolis", Sampler::FactorizedMetropolis(Metropolis::default())),
+            ("metropolis", Sampler::Metropolis(Metropolis::default())),
+        ];
+        let pair = |(sampler_name, sampler)| Pair {
+            name: format!("{name}/{sampler_name}"),
+            model: model.clone(),
+            sampler,
+        };
+        pairs.extend(samplers.map(pair));
+    }
     Ok(pairs)
+}
+
+/// Between them, these have every kind of factor.
+fn soft() -> Result<[(&'static str, Arc<dyn Model>); 2]> {
+    let truncated = Interaction::LennardJones {
+        epsilon: 1.0.into(),
+        sigma: PerPair::ByType(vec![vec![1.0, 0.8], vec![0.8, 0.9]]),
+        cutoff: Some(3.0.into()),
+    };
+    let mixture = Substance { types: Some([0, 1].repeat(6)), ..Substance::new(2.0, [truncated]) };
+    let ions = [
+        Interaction::HardCore { diameter: 1.0.into() },
+        Interaction::lennard_jones(0.5, 0.8),
+        Interaction::Coulomb { prefactor: 1.0 },
+    ];
+    let salt = Substance { charges: Some([1.0, -1.0].repeat(3)), ..Substance::new(1.0, ions) };
+    Ok([
+        ("mixture", Arc::new(Particles::<2>::new(12, 0.5, mixture)?)),
+        ("salt", Arc::new(Particles::<3>::new(6, 0.1, salt)?)),
+    ])
 }

@@ -89,3 +89,20 @@ def two_particles(dim, packing_fraction):
     model = HARD[dim](2, packing_fraction)
     volume = model.box.prod()
     return model, 1 / volume + 1 / (volume - {2: np.pi, 3: 4 * np.pi / 3}[dim])
+
+
+def assert_reproduces(model, sampler, known, *, draws=1000, **options):
+    """Each quantity of `known` is within four standard errors, which are at most its ceiling of the value.
+
+    `known` maps a quantity to (value, its own error, ceiling). As a user would, this extends a run whose
+    errors are too large or unreliable. The means have no say in that.
+    """
+    for factor in (1, 2, 4):
+        trace = nr.sample(model, sampler, draws=factor * draws, seed=1, **{"observe": "pressure"} | options)
+        rows = [(trace.estimate(quantity), *row) for quantity, row in known.items()]
+        if all(found.reliable and found.error <= ceiling * abs(value) for found, value, _, ceiling in rows):
+            break
+    for found, value, error, ceiling in rows:
+        assert found.reliable, found
+        assert found.error <= ceiling * abs(value), found
+        assert abs(found.mean - value) <= 4 * np.hypot(found.error, error), (found, value)

@@ -12,6 +12,8 @@ import nrmc_rs as nr
 
 
 def built(name, **arguments):
+    if "interactions" in arguments:
+        arguments["interactions"] = [built(**term) for term in arguments["interactions"]]
     return getattr(nr, name)(**arguments)
 
 

@@ -7,6 +7,7 @@ import pytest
 from support import (
     HARD,
     SAMPLERS,
+    assert_reproduces,
     closest,
     every_sampler,
     inserted,
@@ -26,23 +27,6 @@ PUBLISHED = [
 
 # How many times more sweeps these need for the same error.
 SLOWNESS = {SAMPLERS["reversible"]: 3, SAMPLERS["metropolis"]: 24}
-
-
-def assert_reproduces(model, sampler, known, *, draws=1000, **options):
-    """Each quantity of `known` is within four standard errors, which are at most its ceiling of the value.
-
-    `known` maps a quantity to (value, its own error, ceiling). As a user would, this extends a run whose
-    errors are too large or unreliable. The means have no say in that.
-    """
-    for factor in (1, 2, 4):
-        trace = nr.sample(model, sampler, draws=factor * draws, seed=1, **{"observe": "pressure"} | options)
-        rows = [(trace.estimate(quantity), *row) for quantity, row in known.items()]
-        if all(found.reliable and found.error <= ceiling * value for found, value, _, ceiling in rows):
-            break
-    for found, value, error, ceiling in rows:
-        assert found.reliable, found
-        assert found.error <= ceiling * value, found
-        assert abs(found.mean - value) <= 4 * np.hypot(found.error, error), (found, value)
 
 
 @every_sampler

@@ -87,22 +87,20 @@ class HardCore(Interaction):
 class Coulomb(Interaction):
     """``prefactor q q' / r`` in three dimensions.
 
-    It is the Ewald sum with tin-foil boundaries. Each charge also feels its own images, and a net charge has a
-    neutralising background.
+    It is the Ewald sum with tin-foil boundaries. Each charge also feels its own images, and a net
+    charge has a neutralising background.
     """
 
     prefactor: float
 
     def __init__(self, prefactor: float = 1.0) -> None:
         if np.ndim(prefactor):
-            raise ValueError(
-                f"prefactor must be one number, since the charges tell pairs apart, got {prefactor!r:.80}"
-            )
+            raise ValueError(f"prefactor must be one number, got {prefactor!r:.80}")
         self._adopt(_core.coulomb, prefactor=prefactor)
 
 
 class Tabulated(Interaction):
-    """The monotone cubic interpolant (PCHIP) of a table: infinite below the first knot, and zero past the last.
+    """A table's monotone cubic interpolant (PCHIP): infinite below the first knot, and zero past the last.
 
     Args:
         r: Increasing distances, from zero or above.

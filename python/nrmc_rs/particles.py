@@ -58,7 +58,8 @@ class Particles(Model):
             charges: One for all particles, or one for each. `Coulomb` acts on them.
             types: For each particle, its row in the matrices of the interactions, from 0.
             aspect: The ratios of the sides. ``None`` is a square or cube, and ``"lattice"`` fits a crystal.
-            start: What replicas start from. ``None`` starts a simple crystal from a lattice, and all else disordered.
+            start: What replicas start from. ``None`` is a lattice for a simple crystal, and disorder
+                for all else.
         """
         aspect, substance = ratios(aspect), _substance(temperature, interactions, charges, types)
         core, box = _core.particles(dim, n, density, _for_core(substance), aspect, start)
@@ -78,8 +79,8 @@ class Particles(Model):
         """Start from given positions. The other arguments are those of `Particles`.
 
         Args:
-            positions: Shape ``(n, 2)`` or ``(n, 3)``. They are wrapped into the box. Hard cores may overlap by
-                rounding only. Soft pairs with more than 1,000 kT of repulsion are pushed apart.
+            positions: Shape ``(n, 2)`` or ``(n, 3)``. They are wrapped into the box. Hard cores may overlap
+                by rounding only. If soft pairs have over 1,000 kT of repulsion, the start is loosened.
             box: The side lengths, or one length for all sides.
         """
         positions, substance = (

@@ -3,10 +3,11 @@
 //! A Bernoulli trial that vetoes with probability 1 - exp(-x) is the question whether a Poisson process has a point
 //! in a stretch of length x. So finite moves and flights are thinned by the same means.
 
-use rand::{Rng, RngExt};
-use rand_distr::Exp1;
+use rand::Rng;
+use rand_distr::{Distribution, Exp1};
 
 use super::Random;
+use super::machine::{collect_large, prefetch};
 use crate::{Error, Result};
 
 /// A rate may exceed its bound by this share, which rounding explains.
@@ -15,7 +16,7 @@ const ROUNDING: f64 = 1e-9;
 /// The distance to the next point of a Poisson process of unit rate.
 #[inline(always)]
 pub fn exponential(random: &mut Random) -> f64 {
-    random.sample(Exp1)
+    Exp1.sample(random)
 }
 
 /// Whether a candidate is an event. `level` is uniform below `bound`.
@@ -78,6 +79,7 @@ impl<T> AliasTable<T> {
                 short.extend(long.pop());
             }
         }
+        let (columns, items) = (collect_large(columns.into_iter()), collect_large(items.into_iter()));
         Self { columns, items, total: all as f64 * unit }
     }
 
@@ -96,10 +98,24 @@ impl<T> AliasTable<T> {
     /// An item, with a probability proportional to its bound, and that bound. The total must not be zero.
     #[inline(always)]
     pub fn draw(&self, random: &mut Random) -> &(T, f64) {
+        self.item(self.pick(random))
+    }
+
+    /// The first half of [`AliasTable::draw`].
+    #[inline(always)]
+    pub fn pick(&self, random: &mut Random) -> usize {
         let bits = random.next_u64();
         let column = (bits >> 32) as usize & (self.columns.len() - 1);
         let [own, other] = self.columns[column];
-        &self.items[std::hint::select_unpredictable((bits as u32) < own, column, other as usize)]
+        let picked = std::hint::select_unpredictable((bits as u32) < own, column, other as usize);
+        prefetch(&self.items, picked);
+        picked
+    }
+
+    /// The second half.
+    #[inline(always)]
+    pub fn item(&self, picked: usize) -> &(T, f64) {
+        &self.items[picked]
     }
 }
 

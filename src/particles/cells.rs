@@ -8,15 +8,15 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, u32x8};
 
 use super::system::System;
-use crate::engine::machine::collect_large;
+use crate::engine::machine::{collect_large, prefetch, vectorized};
 use crate::space::{PeriodicBox, Point, Vector};
 
 const KIND_BITS: u32 = 6;
 pub const MOST_TYPES: usize = 1 << KIND_BITS;
 pub const MOST_PARTICLES: usize = 1 << 24;
 pub const LANES: usize = 8;
-/// Particles in a cell of a uniform system. With this many, a cell seldom needs a second bucket.
-pub const OCCUPANCY: f64 = 4.5;
+/// Particles in a cell of a uniform system. With more, cells would often need a second bucket.
+pub const OCCUPANCY: f64 = 5.5;
 /// The coordinate of an empty lane: beyond every distance, and with a finite square.
 const NOWHERE: f32 = 1e18;
 
@@ -123,7 +123,7 @@ impl<const D: usize> Mesh<D> {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 struct Bucket<const D: usize> {
     offsets: [[f32; LANES]; D],
     tags: [u32; LANES],
@@ -228,6 +228,21 @@ impl<const D: usize> Cells<D> {
         pairs.sum::<f64>() / self.points.len() as f64
     }
 
+    /// Whether the cells and their particles outgrow a typical second-level cache, so that fetching ahead pays.
+    #[inline(always)]
+    pub fn exceeds_cache(&self) -> bool {
+        self.points.len() > 1 << 13
+    }
+
+    /// Fetches the bucket that a cell has unless it is crowded.
+    #[inline(always)]
+    pub fn prefetch(&self, cell: [i32; D]) {
+        let index = self.mesh.index(cell);
+        prefetch(&self.runs, index);
+        prefetch(&self.buckets[index + 1].offsets[0], 0);
+        prefetch(&self.buckets[index + 1].tags, 0);
+    }
+
     /// The particle in a cell's `slot`, and its offset. An empty slot holds no tag, at a vast offset.
     #[inline(always)]
     pub fn occupant(&self, cell: usize, slot: u32) -> (Tag, [f32; D]) {
@@ -240,12 +255,8 @@ impl<const D: usize> Cells<D> {
     /// The vector from `from` to that image of a particle which is about `rough` away, in the mesh's unit.
     #[inline(always)]
     pub fn separation(&self, from: Point<D>, index: usize, rough: [f32; D]) -> Vector<D> {
-        let mut separation = self.space.separation(from, self.points[index]);
-        for a in 0..D {
-            let turns = (f64::from(rough[a]) * self.mesh.unit - separation[a]) * self.space.per_side()[a];
-            separation[a] += turns.round_ties_even() * self.space.sides()[a];
-        }
-        separation
+        let separation = self.space.separation(from, self.points[index]);
+        separation + self.space.image(Vector(rough.map(f64::from)) * self.mesh.unit - separation)
     }
 
     /// Finds the images, except those of `skip`, whose squared distance from `place` is below `square` and whose
@@ -322,6 +333,11 @@ impl<const D: usize> Cells<D> {
             }
         }
         found.count = count;
+    }
+
+    /// A wide [`Cells::gather`].
+    pub fn search(&self, from: (&Place<D>, Tag), ball: ([[i32; D]; 2], f32), found: &mut Found<D>) {
+        vectorized!(simd => self.gather::<_, true>(simd, from, ball, found));
     }
 
     /// Moves a particle by less than seven sides of the box.
@@ -423,7 +439,6 @@ mod tests {
 
     use super::*;
     use crate::Substance;
-    use crate::engine::machine::vectorized;
 
     proptest! {
         #![proptest_config(crate::seeded_cases(128))]
@@ -433,7 +448,7 @@ mod tests {
             crowding in 0..6u32,
             points in prop::collection::vec(any::<[u64; 3]>(), 2..150),
             moves in prop::collection::vec((any::<usize>(), prop::array::uniform3(-1.0..1.0)), 0..400),
-            distance in 0.1..3.0,
+            distance in 0.1..3.0f64,
         ) {
             let system = System::new(points.len(), Vector(sides), &Substance::new(1.0, [])).unwrap();
             let (mesh, points) = (Mesh::new(&system, 0), points.iter().map(|point| Point(point.map(|x| x >> crowding))));
@@ -446,16 +461,16 @@ mod tests {
             for (cell, slot) in (0..cells.runs.len()).flat_map(|cell| (0..=fresh.fullest()).map(move |slot| (cell, slot))) {
                 prop_assert_eq!(cells.occupant(cell, slot), fresh.occupant(cell, slot));
             }
-            let (origin, mut expected) = (cells.points[0], 0.0);
+            let (origin, mut expected): (Point<3>, _) = (cells.points[0], 0.0f64);
             for &point in &cells.points[1..] {
                 for image in 0..9 * 9 * 9 {
-                    let shift = Vector::from_fn(|a| f64::from(image / 9i32.pow(a as u32) % 9 - 4) * sides[a]);
+                    let shift = Vector::<3>::from_fn(|a| f64::from(image / 9i32.pow(a as u32) % 9 - 4) * sides[a]);
                     expected += (distance * distance - (cells.space.separation(origin, point) + shift).square()).max(0.0);
                 }
             }
             let (reach, found) = (mesh.reach(distance), &mut Found::default());
             let ball = ([reach.map(|cells| -cells), reach], (distance / mesh.unit).powi(2) as f32);
-            vectorized!(simd => cells.gather::<_, true>(simd, (&mesh.place(origin), Tag(0)), ball, found));
+            cells.search((&mesh.place(origin), Tag(0)), ball, found);
             let depth = |(tag, rough): (Tag, _)| distance * distance - cells.separation(origin, tag.index(), rough).square();
             prop_assert!(((0..found.count).map(|k| depth(found.get(k))).sum::<f64>() - expected).abs() < 1e-5);
         }

@@ -4,7 +4,6 @@ use std::any::Any;
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use fearless_simd::Simd;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +12,6 @@ use super::event_chain::impulses;
 use super::ewald::Totals;
 use super::system::System;
 use super::veto::{Library, Room, Tables, Tally, Tuning};
-use crate::engine::machine::vectorized;
 use crate::space::observe::Geometric;
 use crate::space::{Grid, Point, decode, encode};
 use crate::{Chain, Configuration, Counters, Error, Random, Result, Stop, Streams};
@@ -35,7 +33,7 @@ impl<const D: usize> Shared<D> {
 
     pub fn totals(&self, points: Vec<Point<D>>, stop: &Stop) -> Result<Totals> {
         let cells = Cells::new(&self.system, Mesh::new(&self.system, 0), points);
-        vectorized!(simd => self.system.ewald().totals(simd, &self.system, &cells, stop))
+        self.system.ewald().totals(&self.system, &cells, stop)
     }
 }
 
@@ -62,9 +60,8 @@ pub trait Motion<const D: usize>: Send + Serialize + DeserializeOwned {
 
     /// Works until the sweep ends, and returns the impulses' share of beta P V / N in it, or zero if it sees none; or
     /// pauses once the ledger's proposals reach `pause`.
-    fn sweep<S: Simd>(
+    fn sweep(
         &mut self,
-        simd: S,
         world: (&System<D>, &mut Cells<D>),
         cache: &mut Self::Cache,
         ledger: &mut Ledger,
@@ -148,7 +145,7 @@ impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
         self.totals.take();
         let pause = ledger.counters.proposals.saturating_add(budget);
         for ended in 0..sweeps {
-            match vectorized!(simd => motion.sweep(simd, (system, &mut self.cells), cache, ledger, pause))? {
+            match motion.sweep((system, &mut self.cells), cache, ledger, pause)? {
                 Some(excess) => *pressure_integral += system.ideal_pressure() * excess,
                 None => return Ok(ended),
             }

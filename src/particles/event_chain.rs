@@ -5,7 +5,6 @@
 
 use std::sync::Arc;
 
-use fearless_simd::Simd;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +14,6 @@ use super::system::System;
 use super::veto::{Hit, Room, Scan, Tables, Tally, Tuning};
 use crate::engine::chains::{Chains, Crowd, Flying};
 use crate::engine::lifting;
-use crate::engine::machine::vectorized;
 use crate::engine::pacing::retimed;
 use crate::space::Vector;
 use crate::{Counters, EventChain, Random, Result, Stop, Variant};
@@ -24,7 +22,7 @@ use crate::{Counters, EventChain, Random, Result, Stop, Variant};
 const LIQUID_PATH: f64 = 0.1;
 const LONGEST_PATH: f64 = 2.0;
 /// The skin is at least this many free paths.
-const PATHS_IN_SKIN: f64 = 1.7;
+const PATHS_IN_SKIN: f64 = 1.35;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Flights<const D: usize> {
@@ -50,7 +48,7 @@ pub fn free_path<const D: usize>(
         let (tag, direction) =
             (Tag::new(system, random.random_range(0..system.n as u32) as usize), Vector::direction(random));
         let mut scan = Scan::<D, false>::new((system, tables, cells), tag, direction, tables.tuning.skin);
-        vectorized!(simd => scan.run(simd, room, random, &mut Tally::default()))?;
+        scan.run(room, random, &mut Tally::default())?;
         (travel, events) = (travel + scan.limit, events + f64::from(scan.hit.is_some()));
     }
     Ok((travel / events).clamp(1e-9 * system.spacing, LONGEST_PATH * system.spacing))
@@ -75,8 +73,7 @@ pub fn impulses<const D: usize>(
     while ended < sweeps {
         stop.check()?;
         let pause = ledger.counters.proposals + (1 << 12);
-        let excess =
-            vectorized!(simd => flights.sweep(simd, (system, &mut cells), cache, &mut ledger, pause))?;
+        let excess = flights.sweep((system, &mut cells), cache, &mut ledger, pause)?;
         (sum, ended) = (sum + excess.unwrap_or(0.0), ended + usize::from(excess.is_some()));
     }
     Ok(sum / sweeps as f64)
@@ -134,47 +131,39 @@ impl<const D: usize> Motion<D> for Flights<D> {
         self.chains.restart(crowd(system, self.variant), random);
     }
 
-    #[inline(always)]
-    fn sweep<S: Simd>(
+    fn sweep(
         &mut self,
-        simd: S,
         (system, cells): (&System<D>, &mut Cells<D>),
         (tables, room): &mut Self::Cache,
         Ledger { random, counters, tally }: &mut Ledger,
         pause: u64,
     ) -> Result<Option<f64>> {
         let (variant, tables) = (self.variant, &**tables);
-        self.chains.sweep(
-            crowd(system, variant),
-            random,
-            (counters, pause),
-            #[inline(always)]
-            |chains, random, budget| {
-                let mut work = Counters::default();
-                while work.proposals < budget && chains.flying.left > 0.0 {
-                    let Flying { active, velocity, left, .. } = chains.flying;
-                    let (tag, speed, before) =
-                        (Tag::new(system, active), velocity.square().sqrt(), tally.candidates());
-                    let (direction, rest) = (velocity * speed.recip(), left * speed);
-                    let mut scan = Scan::<D, false>::new(
-                        (system, tables, cells),
-                        tag,
-                        direction,
-                        rest.min(tables.tuning.skin),
-                    );
-                    scan.run(simd, room, random, tally)?;
-                    let (travel, hit) = (scan.limit, scan.hit);
-                    cells.shift(tag, direction * travel);
-                    chains.flying.left = if travel < rest { left - travel * speed.recip() } else { 0.0 };
-                    work.proposals += 1 + tally.candidates() - before;
-                    if let Some(hit) = hit {
-                        work.events += 1;
-                        lift(variant, chains, hit, random);
-                    }
+        self.chains.sweep(crowd(system, variant), random, (counters, pause), |chains, random, budget| {
+            let mut work = Counters::default();
+            while work.proposals < budget && chains.flying.left > 0.0 {
+                let Flying { active, velocity, left, .. } = chains.flying;
+                let (tag, speed, before) =
+                    (Tag::new(system, active), velocity.square().sqrt(), tally.candidates());
+                let (direction, rest) = (velocity * speed.recip(), left * speed);
+                let mut scan = Scan::<D, false>::new(
+                    (system, tables, cells),
+                    tag,
+                    direction,
+                    rest.min(tables.tuning.skin),
+                );
+                scan.run(room, random, tally)?;
+                let (travel, hit) = (scan.limit, scan.hit);
+                cells.shift(tag, direction * travel);
+                chains.flying.left = if travel < rest { left - travel * speed.recip() } else { 0.0 };
+                work.proposals += 1 + tally.candidates() - before;
+                if let Some(hit) = hit {
+                    work.events += 1;
+                    lift(variant, chains, hit, random);
                 }
-                Ok(work)
-            },
-        )
+            }
+            Ok(work)
+        })
     }
 
     fn tune(&mut self, system: &System<D>, cells: &Cells<D>, work: Counters, sweeps: u64) {

@@ -45,7 +45,7 @@ impl Power {
     #[inline(always)]
     #[allow(clippy::float_cmp, reason = "other exponents take the general way")]
     pub fn energy(&self, r: f64) -> f64 {
-        let x = self.sigma / r;
+        let x = self.sigma * r.recip();
         let sixth = (x * x * x).powi(2);
         self.epsilon
             * if self.exponent == 12.0 {
@@ -62,6 +62,6 @@ impl Power {
     /// It is monotonic in r.
     #[inline(always)]
     pub fn slope(&self, r: f64) -> f64 {
-        -self.exponent / r * self.energy(r)
+        -self.exponent * r.recip() * self.energy(r)
     }
 }

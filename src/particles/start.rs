@@ -5,7 +5,6 @@ use rand::seq::SliceRandom;
 use super::cells::{Cells, Found, Mesh, Tag};
 use super::radial::Radial;
 use super::system::System;
-use crate::engine::machine::vectorized;
 use crate::error::ensure;
 use crate::space::{
     CLOSE_PACKING, COEXISTENCE, Lattice, Neighbor, Point, Spheres, Start, Vector, ball_volume, offsets,
@@ -13,9 +12,11 @@ use crate::space::{
 };
 use crate::{Configuration, Error, Random, Result, Stop, Streams};
 
-/// In kT: a pair with this energy is as close as a start puts it, and one with that never occurs.
-const TOUCHING: f64 = 2.0;
-const TANGLED: f64 = 1e3;
+/// A repulsion in kT, and for two and three dimensions the most that spheres of such a diameter may fill. At the first,
+/// pairs are as close as a start puts them. At the second, they never occur.
+type Closeness = (f64, [f64; 2]);
+const TOUCHING: Closeness = (2.0, [0.6, 0.42]);
+const TANGLED: Closeness = (1e3, [0.2, 0.1]);
 /// Below this Lindemann ratio, in the Einstein model, a crystal is stable. Inverse powers and Lennard-Jones melt at
 /// about 0.10.
 const CRYSTALLINE: f64 = 0.095;
@@ -57,7 +58,7 @@ impl<const D: usize> Spheres<D> for Bodies<'_, D> {
         let (tag, cells, distance) = (Tag::new(self.system, index), &self.cells, 1.05 * self.diameter(index));
         let (reach, point) = (cells.mesh.reach(distance), cells.points[index]);
         let ball = ([reach.map(|cells| -cells), reach], (distance / cells.mesh.unit + 1e-5).powi(2) as f32);
-        vectorized!(simd => cells.gather::<_, true>(simd, (&cells.mesh.place(point), tag), ball, &mut self.found));
+        cells.search((&cells.mesh.place(point), tag), ball, &mut self.found);
         for (other, rough) in (0..self.found.count).map(|k| self.found.get(k)) {
             let neighbor =
                 Neighbor { index: other.index(), separation: cells.separation(point, other.index(), rough) };
@@ -89,12 +90,14 @@ fn crowding<const D: usize>(system: &System<D>, contacts: &[f64]) -> f64 {
 
 /// For each pair of kinds, the distance at which they have climbed `energy` kT of repulsion, or their core. Soft
 /// distances are scaled down until the spheres are no more crowded than `most`.
-fn contacts<const D: usize>(system: &System<D>, energy: f64, most: f64) -> Vec<f64> {
+fn contacts<const D: usize>(system: &System<D>, (energy, most): Closeness) -> Vec<f64> {
+    let alike = system.charges.iter().all(|charge| charge * system.charges[0] > 0.0);
+    let coulomb = if alike { system.largest_charge.powi(2) } else { 0.0 };
     let distance = |radial: &Radial| {
         let (mut r, mut lowest) =
             (radial.range().clamp(4.0 * system.spacing, 16.0 * system.spacing), f64::INFINITY);
         while r > 1e-9 * system.spacing {
-            let here = system.beta * (radial.continuous(r) + system.largest_charge.powi(2) / r);
+            let here = system.beta * (radial.continuous(r) + coulomb / r);
             if here > lowest + energy {
                 return r.min(system.space.sides().min());
             }
@@ -103,7 +106,7 @@ fn contacts<const D: usize>(system: &System<D>, energy: f64, most: f64) -> Vec<f
         0.0
     };
     let soft: Vec<f64> = system.radials().iter().map(distance).collect();
-    let scale = (most / crowding(system, &soft)).powf((D as f64).recip()).min(1.0);
+    let scale = (most[D - 2] / crowding(system, &soft)).powf((D as f64).recip()).min(1.0);
     soft.iter().zip(cores(system)).map(|(soft, core)| core.max(scale * soft)).collect()
 }
 
@@ -181,10 +184,10 @@ pub fn generate<const D: usize>(
         if start == Start::Lattice {
             points.extend(lattice.fill(space, n, random));
             let room = lattice.distance - contacts.iter().copied().fold(0.0, f64::max);
-            shake(space, &mut points, (0.49 * room).clamp(0.0, 0.02 * lattice.distance), random);
+            shake(space, &mut points, (0.49 * room).clamp(0.0, 1e-3 * lattice.distance), random);
         } else {
             points.extend(lattice.scattered(space, n, random));
-            contacts = self::contacts(system, TOUCHING, if D == 2 { 0.6 } else { 0.42 });
+            contacts = self::contacts(system, TOUCHING);
         }
         // Types and charges often come sorted, and must not start in layers.
         if system.kind_count > 1
@@ -217,7 +220,7 @@ pub fn admit<const D: usize>(
         repair(&mut bodies, leeway, smallest / 2.0, stop)?;
     }
     // Pairs whose cores touch are not tangled.
-    let apart = contacts(system, TANGLED, 0.1).into_iter().zip(cores(system));
+    let apart = contacts(system, TANGLED).into_iter().zip(cores(system));
     let apart: Vec<f64> = apart.map(|(soft, core)| if soft > core { soft } else { 0.0 }).collect();
     let (mut bodies, mut tangled) = (Bodies::new(system, bodies.cells.points, apart), false);
     for index in 0..system.n {
@@ -225,7 +228,7 @@ pub fn admit<const D: usize>(
         bodies.around(index, |neighbor, contact| tangled |= neighbor.separation.square() < contact * contact);
         if tangled {
             let (random, points) = (&mut Streams::new(0, "", 0).open("repair"), &bodies.cells.points);
-            let untangled = separated(system, points.clone(), contacts(system, TANGLED, 0.1), random, stop)?;
+            let untangled = separated(system, points.clone(), contacts(system, TOUCHING), random, stop)?;
             return Ok(untangled.unwrap_or(bodies.cells.points));
         }
     }

@@ -4,7 +4,6 @@
 
 use std::sync::Arc;
 
-use fearless_simd::Simd;
 use serde::{Deserialize, Serialize};
 
 use super::cells::{Cells, Mesh, Tag};
@@ -12,7 +11,6 @@ use super::chain::{Ledger, Motion, Shared};
 use super::ewald::{self, Amplitudes};
 use super::system::System;
 use super::veto::{Room, Scan, Tables, Tally, Tuning};
-use crate::engine::machine::vectorized;
 use crate::engine::pacing::restepped;
 use crate::engine::thinning::exponential;
 use crate::space::{Point, Vector};
@@ -71,10 +69,8 @@ impl<const D: usize> Motion<D> for Consensus {
         Ok(shared.scanner(self.tuning, cells))
     }
 
-    #[inline(always)]
-    fn sweep<S: Simd>(
+    fn sweep(
         &mut self,
-        simd: S,
         (system, cells): (&System<D>, &mut Cells<D>),
         (tables, room): &mut Self::Cache,
         Ledger { random, counters, tally }: &mut Ledger,
@@ -84,7 +80,7 @@ impl<const D: usize> Motion<D> for Consensus {
             let (tag, step) = (Tag::new(system, self.steps.next), Vector::in_cube(random) * self.steps.step);
             let length = step.square().sqrt();
             let mut scan = Scan::<D, true>::new((system, tables, cells), tag, step * length.recip(), length);
-            scan.run(simd, room, random, tally)?;
+            scan.run(room, random, tally)?;
             counters.proposals += 1;
             if scan.hit.is_none() {
                 cells.shift(tag, step);
@@ -141,20 +137,17 @@ impl<const D: usize> Motion<D> for Reference<D> {
         for (index, from) in &self.moved {
             points[*index] = Point(std::array::from_fn(|a| from[a]));
         }
-        let mut amplitudes =
-            vectorized!(simd => system.ewald().amplitudes(simd, (system, &points), &mut room, stop))?;
+        let mut amplitudes = system.ewald().amplitudes((system, &points), &mut room, stop)?;
         for &(index, _) in &self.moved {
             stop.check()?;
-            vectorized!(simd => system.ewald().displace(simd, [points[index], cells.points[index]], &mut room));
+            system.ewald().displace([points[index], cells.points[index]], &mut room);
             system.ewald().accept(system, index, &mut amplitudes, &room);
         }
         Ok((amplitudes, room))
     }
 
-    #[inline(always)]
-    fn sweep<S: Simd>(
+    fn sweep(
         &mut self,
-        simd: S,
         (system, cells): (&System<D>, &mut Cells<D>),
         (amplitudes, room): &mut Self::Cache,
         Ledger { random, counters, .. }: &mut Ledger,
@@ -164,13 +157,12 @@ impl<const D: usize> Motion<D> for Reference<D> {
         while counters.proposals < pause {
             let (index, unit) = (self.steps.next, Vector::<D>::in_cube(random));
             if index == 0 {
-                *amplitudes = ewald.amplitudes(simd, (system, &cells.points), room, &Stop::default())?;
+                *amplitudes = ewald.amplitudes((system, &cells.points), room, &Stop::default())?;
             }
             let step = Vector::from_fn(|a| unit[a] * self.steps.step.min(sides[a] / 2.0));
             let to = system.space.translate(cells.points[index], step).0;
             counters.proposals += 1;
-            if system.beta * ewald.trial(simd, (system, cells), (index, to), amplitudes, room)
-                < exponential(random)
+            if system.beta * ewald.trial((system, cells), (index, to), amplitudes, room) < exponential(random)
             {
                 self.moved.push((index, cells.points[index].0.to_vec()));
                 ewald.accept(system, index, amplitudes, room);

@@ -33,10 +33,19 @@ impl<const D: usize> PeriodicBox<D> {
         self.sides
     }
 
-    /// The reciprocals of the sides.
+    /// The whole number of sides along each axis that comes closest to `vector`.
     #[inline(always)]
-    pub fn per_side(&self) -> Vector<D> {
-        self.steps_per_length * (f64::from(1 << HEADROOM) / TURN)
+    pub fn image(&self, vector: Vector<D>) -> Vector<D> {
+        // Adding this and taking it away rounds to a whole number, with any instruction set.
+        const ROUNDER: f64 = (3u64 << 51) as f64;
+        let per_side = self.steps_per_length * (f64::from(1 << HEADROOM) / TURN);
+        Vector::from_fn(|a| (vector[a] * per_side[a] + ROUNDER - ROUNDER) * self.sides[a])
+    }
+
+    /// The shortest of a separation's images.
+    #[inline(always)]
+    pub fn nearest(&self, separation: Vector<D>) -> Vector<D> {
+        separation - self.image(separation)
     }
 
     pub fn volume(&self) -> f64 {

@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 
 use super::special::{smooth, transform};
 use super::waves::{Row, Waves, harmonics};
-use crate::engine::machine::vectorized;
+use crate::engine::machine::{truncate, vectorized};
 use crate::space::{PeriodicBox, Vector, gap, offsets};
 
 /// One choice of Ewald's splitting. Both sums end where their terms have fallen by exp(-depth^2).
@@ -78,8 +78,12 @@ impl<const D: usize> Splitting<D> {
     }
 
     /// The value and the gradient at a point of the first octant.
+    fn evaluate(&self, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
+        vectorized!(simd => self.evaluate_with(simd, r, room))
+    }
+
     #[inline(always)]
-    fn evaluate<S: Simd>(&self, simd: S, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
+    fn evaluate_with<S: Simd>(&self, simd: S, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
         let (alpha, x) = (self.alpha, self.alpha * self.alpha * r.square());
         let (mut value, per_length) = if x < 0.25 {
             (-alpha * smooth(0.5, x), alpha.powi(3) * smooth(1.5, x))
@@ -155,14 +159,14 @@ impl<const D: usize> CoulombField<D> {
     pub fn new(space: &PeriodicBox<D>, n: usize) -> Self {
         // The first leaves out less than rounding does. The second has few waves, which makes its bound tight.
         let (splitting, blunt) = (Splitting::new(space, 6.0, 5.8), Splitting::new(space, 2.0, 3.0));
-        let side = (space.volume() / 8.0 / (64 * n).clamp(1 << 12, 1 << 15) as f64).cbrt();
+        let side = (space.volume() / 8.0 / (64 * n).clamp(1 << 12, 1 << 14) as f64).cbrt();
         let counts = space.sides().0.map(|length| (length / 2.0 / side).ceil() as i32);
         let node = Vector::from_fn(|a| space.sides()[a] / 2.0 / f64::from(counts[a]));
         let (area, half, left_out) = (space.volume().cbrt().powi(2), node * 0.5, splitting.remainder()[0]);
         let (local, room, mut curvature) = (blunt.curvature(), &mut Vec::new(), 0.0f64);
         let nodes = offsets([0; D], counts.map(|count| count - 1)).map(|index| {
             let centre = Vector::from_fn(|a| (f64::from(index[a]) + 0.5) * node[a]);
-            let gradient = vectorized!(simd => splitting.evaluate(simd, centre, room)).1;
+            let gradient = splitting.evaluate(centre, room).1;
             let here = local(centre, half);
             curvature = curvature.max(here);
             // Twice what the sums leave out: once at the centre, and once where the bound is used. The last terms
@@ -178,18 +182,15 @@ impl<const D: usize> CoulombField<D> {
     }
 
     /// The value and the gradient at a separation from the nearest image. `room` is scratch space.
-    #[inline(always)]
-    pub fn exact<S: Simd>(&self, simd: S, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
-        let (value, gradient) = self.splitting.evaluate(simd, Vector(r.0.map(f64::abs)), room);
+    pub fn exact(&self, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
+        let (value, gradient) = self.splitting.evaluate(Vector(r.0.map(f64::abs)), room);
         (value, Vector::from_fn(|a| gradient[a] * r[a].signum()))
     }
 
     /// Roughly the gradient there, and a bound on its distance from the exact one.
     #[inline(always)]
     pub fn rough(&self, r: Vector<D>) -> (Vector<D>, f64) {
-        let place = |a: usize| {
-            crate::engine::machine::truncate(r[a].abs() * self.per_node[a]).min(i64::from(self.counts[a]) - 1)
-        };
+        let place = |a: usize| truncate(r[a].abs() * self.per_node[a]).min(i64::from(self.counts[a]) - 1);
         let (gradient, error) = self.nodes
             [(0..D).rev().fold(0, |index, a| index * i64::from(self.counts[a]) + place(a)) as usize];
         (

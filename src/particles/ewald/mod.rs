@@ -4,9 +4,13 @@
 //! like exp(-x). The rest is summed over near pairs, and the smooth part over waves.
 
 mod field;
+mod powers;
 mod special;
 mod sum;
 mod waves;
 
 pub use field::CoulombField;
 pub use sum::{Amplitudes, Ewald, Room, Totals};
+
+/// Both sums of the energy end where their terms have fallen by about exp(-DEPTH), which is 1e-10.
+const DEPTH: f64 = 23.0;

@@ -1,24 +1,19 @@
 //! The total energy and its virial, and the change of the energy when one particle moves.
 
-use fearless_simd::f64x4;
-use fearless_simd::prelude::*;
-
+use super::DEPTH;
+use super::powers::{CHUNK, power_sum};
 use super::special::{smooth, taylor, transform};
 use super::waves::{Waves, contract};
-use crate::particles::cells::{Cells, Found, Tag};
+use crate::particles::cells::{Cells, Found, MOST_TYPES, Tag};
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
 use crate::space::{Point, ball_volume};
 use crate::{Result, Stop};
 
-/// Both sums end where their terms have fallen by about exp(-DEPTH), which is 1e-10.
-const DEPTH: f64 = 23.0;
 /// What a near pair costs, in waves.
-const PAIR_COST: f64 = 130.0;
+const PAIR_COST: f64 = 220.0;
 /// The least cutoff, in spacings. With it, steep powers are negligible where the sum over pairs ends.
 const LEAST_CUTOFF: f64 = 3.5;
-/// Pairs are evaluated this many at once.
-const CHUNK: usize = 16;
 
 /// The energy, and the sum of -r du/dr over the smooth stretches of the potentials.
 #[derive(Clone, Copy, Debug, Default)]
@@ -131,10 +126,8 @@ impl<const D: usize> Ewald<D> {
         [(system.kinds[index] as usize, 1.0), (self.sources - 1, system.charge(index))]
     }
 
-    #[inline(always)]
-    pub fn amplitudes<S: Simd>(
+    pub fn amplitudes(
         &self,
-        simd: S,
         (system, points): (&System<D>, &[Point<D>]),
         room: &mut Room<D>,
         stop: &Stop,
@@ -149,34 +142,27 @@ impl<const D: usize> Ewald<D> {
             for (round, batch) in members.chunks(BATCH).enumerate() {
                 stop.check_in_loop(round)?;
                 let batch = std::array::from_fn(|b| batch.get(b).copied().unwrap_or((points[0], 0.0)));
-                self.waves.add::<S, BATCH>(simd, batch, &mut all[source], &mut room.factors);
+                self.waves.add::<BATCH>(batch, &mut all[source], &mut room.factors);
             }
         }
         Ok(Amplitudes(all))
     }
 
     /// The energy is infinite if particles overlap or coincide.
-    #[inline(always)]
-    pub fn totals<S: Simd>(
-        &self,
-        simd: S,
-        system: &System<D>,
-        cells: &Cells<D>,
-        stop: &Stop,
-    ) -> Result<Totals> {
+    pub fn totals(&self, system: &System<D>, cells: &Cells<D>, stop: &Stop) -> Result<Totals> {
         let (mut totals, room) = (Totals::default(), &mut Room::default());
         for index in 0..system.n {
             stop.check_in_loop(index)?;
-            self.add_pairs::<S, true>(simd, (system, cells), (index, cells.points[index]), room, &mut totals);
+            self.add_pairs::<true>((system, cells), (index, cells.points[index]), room, &mut totals);
         }
-        let Amplitudes(amplitudes) = self.amplitudes(simd, (system, &cells.points), room, stop)?;
+        let Amplitudes(amplitudes) = self.amplitudes((system, &cells.points), room, stop)?;
         let mut squares = vec![0.0; self.sources];
         for (source, strength) in (0..system.n).flat_map(|index| self.roles(system, index)) {
             squares[source] += strength * strength;
         }
         for source in 0..self.sources {
             for (series, other, coupling) in self.couplings(source).filter(|entry| entry.1 <= source) {
-                let sum = contract(simd, &series.weights, &amplitudes[source], &amplitudes[other]);
+                let sum = contract(&series.weights, &amplitudes[source], &amplitudes[other]);
                 // The waves count each particle's smooth part with itself, which is no pair.
                 let own = squares[source] * smooth(series.exponent / 2.0, 0.0) / 2.0;
                 totals.add_power(
@@ -192,10 +178,8 @@ impl<const D: usize> Ewald<D> {
     }
 
     /// The change of the energy if a particle moved to `to`. It is infinite or NaN if that is forbidden.
-    #[inline(always)]
-    pub fn trial<S: Simd>(
+    pub fn trial(
         &self,
-        simd: S,
         (system, cells): (&System<D>, &Cells<D>),
         (index, to): (usize, Point<D>),
         amplitudes: &Amplitudes,
@@ -203,18 +187,18 @@ impl<const D: usize> Ewald<D> {
     ) -> f64 {
         let mut ends = [Totals::default(); 2];
         for (end, point) in ends.iter_mut().zip([to, cells.points[index]]) {
-            self.add_pairs::<S, false>(simd, (system, cells), (index, point), room, end);
+            self.add_pairs::<false>((system, cells), (index, point), room, end);
             if !end.energy.is_finite() {
                 return if point == to { f64::INFINITY } else { f64::NEG_INFINITY };
             }
         }
         let mut change = ends[0].energy - ends[1].energy;
-        self.displace(simd, [cells.points[index], to], room);
+        self.displace([cells.points[index], to], room);
         for (source, strength) in self.roles(system, index) {
             for (series, other, coupling) in self.couplings(source).filter(|_| strength != 0.0) {
-                let mut sum = 2.0 * contract(simd, &series.weights, &room.change, &amplitudes.0[other]);
+                let mut sum = 2.0 * contract(&series.weights, &room.change, &amplitudes.0[other]);
                 if other == source {
-                    sum += strength * contract(simd, &series.weights, &room.change, &room.change);
+                    sum += strength * contract(&series.weights, &room.change, &room.change);
                 }
                 change += coupling * strength * sum;
             }
@@ -223,12 +207,11 @@ impl<const D: usize> Ewald<D> {
     }
 
     /// Notes in `room` how the amplitudes change when a unit source goes from one point to the other.
-    #[inline(always)]
-    pub fn displace<S: Simd>(&self, simd: S, [from, to]: [Point<D>; 2], room: &mut Room<D>) {
+    pub fn displace(&self, [from, to]: [Point<D>; 2], room: &mut Room<D>) {
         if !self.series.is_empty() {
             room.change.clear();
             room.change.resize(self.waves.quads, [0.0; 4]);
-            self.waves.add(simd, [(to, 1.0), (from, -1.0)], &mut room.change, &mut room.factors);
+            self.waves.add([(to, 1.0), (from, -1.0)], &mut room.change, &mut room.factors);
         }
     }
 
@@ -246,10 +229,8 @@ impl<const D: usize> Ewald<D> {
 
     /// Adds the near pairs of a particle at `point`: with all others, or the `HALF` that counts each pair once over
     /// all particles, which includes its own images.
-    #[inline(always)]
-    fn add_pairs<S: Simd, const HALF: bool>(
+    fn add_pairs<const HALF: bool>(
         &self,
-        simd: S,
         (system, cells): (&System<D>, &Cells<D>),
         (index, point): (usize, Point<D>),
         room: &mut Room<D>,
@@ -263,13 +244,13 @@ impl<const D: usize> Ewald<D> {
         if HALF {
             ball.0[0][D - 1] = 0;
         }
-        cells.gather::<S, true>(simd, (&place, if HALF { Tag::NONE } else { tag }), ball, found);
+        cells.search((&place, if HALF { Tag::NONE } else { tag }), ball, found);
         pairs.resize(self.sources, Default::default());
         for (squares, weights) in pairs.iter_mut().filter(|list| list.0.len() < found.count + CHUNK) {
             squares.resize(2 * found.count + CHUNK, 0.0);
             weights.resize(squares.len(), 0.0);
         }
-        let mut counts = [0; crate::particles::cells::MOST_TYPES + 1];
+        let mut counts = [0; MOST_TYPES + 1];
         for k in 0..found.count {
             let (other, rough) = found.get(k);
             let separation = cells.separation(point, other.index(), rough);
@@ -303,10 +284,7 @@ impl<const D: usize> Ewald<D> {
                 let coupling = series.couplings[own * self.sources + source];
                 if coupling != 0.0 {
                     let shape = (self.alpha.recip(), series.exponent, f64::INFINITY);
-                    totals.add_power(
-                        series.exponent,
-                        coupling * power_sum(simd, chunks, shape, &series.taylor),
-                    );
+                    totals.add_power(series.exponent, coupling * power_sum(chunks, shape, &series.taylor));
                 }
             }
             if source == charged {
@@ -319,7 +297,7 @@ impl<const D: usize> Ewald<D> {
             }
             for power in radial.powers.iter().filter(|power| power.cutoff.is_finite()) {
                 let shape = (power.sigma, power.exponent, power.cutoff);
-                totals.add_power(power.exponent, power.epsilon * power_sum(simd, chunks, shape, &[]));
+                totals.add_power(power.exponent, power.epsilon * power_sum(chunks, shape, &[]));
             }
             for (potential, range) in &radial.others {
                 for r in
@@ -331,57 +309,4 @@ impl<const D: usize> Ewald<D> {
             }
         }
     }
-}
-
-/// The weighted sum of (length / r)^exponent over the pairs inside `cutoff`, less the smooth part that has these
-/// Taylor coefficients.
-#[inline(always)]
-fn power_sum<S: Simd>(
-    simd: S,
-    (squares, weights): (&[[f64; CHUNK]], &[[f64; CHUNK]]),
-    (length, exponent, cutoff): (f64, f64, f64),
-    taylor: &[f64],
-) -> f64 {
-    const QUADS: usize = CHUNK / 4;
-    let (zero, one, whole) = (f64x4::splat(simd, 0.0), f64x4::splat(simd, 1.0), exponent as u32);
-    let mut sum = zero;
-    for (squares, weights) in squares.iter().zip(weights) {
-        let (mut x, mut power, mut base) = ([zero; QUADS], [one; QUADS], [zero; QUADS]);
-        for q in 0..QUADS {
-            x[q] = f64x4::from_slice(simd, &squares[4 * q..][..4]) * (length * length).recip();
-            base[q] = one / x[q];
-            if exponent.fract() != 0.0 {
-                power[q] = f64x4::load_array(simd, base[q].to_array().map(|base| base.powf(exponent / 2.0)));
-            } else if whole % 2 == 1 {
-                power[q] = base[q].sqrt();
-            }
-        }
-        let mut bits = if exponent.fract() == 0.0 { whole / 2 } else { 0 };
-        while bits > 0 {
-            for q in 0..QUADS {
-                power[q] = if bits % 2 == 1 { power[q] * base[q] } else { power[q] };
-                base[q] = base[q] * base[q];
-            }
-            bits /= 2;
-        }
-        // Even and odd terms apart, so that eight products are under way at once.
-        let (mut even, mut odd, mut y, mut y_square) = ([zero; QUADS], [zero; QUADS], x, x);
-        for q in 0..QUADS {
-            y[q] = f64x4::splat(simd, DEPTH / 2.0) - x[q];
-            y_square[q] = y[q] * y[q];
-        }
-        for &[a, b] in taylor.as_chunks().0.iter().rev() {
-            for q in 0..QUADS {
-                even[q] = even[q].mul_add(y_square[q], a);
-                odd[q] = odd[q].mul_add(y_square[q], b);
-            }
-        }
-        for q in 0..QUADS {
-            let inside = f64x4::from_slice(simd, &squares[4 * q..][..4]).simd_lt(cutoff * cutoff);
-            let term =
-                (power[q] - odd[q].mul_add(y[q], even[q])) * f64x4::from_slice(simd, &weights[4 * q..][..4]);
-            sum += inside.select(term, zero);
-        }
-    }
-    sum.reduce_sum()
 }

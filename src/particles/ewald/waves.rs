@@ -8,6 +8,7 @@ use std::f64::consts::TAU;
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
+use crate::engine::machine::vectorized;
 use crate::space::{Point, Vector};
 
 /// The waves that differ only along the first axis. They are `quads` vectors of four, from the vector `start`.
@@ -93,8 +94,17 @@ impl<const D: usize, const SINES: bool> Waves<D, SINES> {
 
 impl<const D: usize> Waves<D, true> {
     /// Adds to the amplitude of each wave its values at `B` points, each times a weight. `room` is scratch space.
+    pub fn add<const B: usize>(
+        &self,
+        sources: [(Point<D>, f64); B],
+        amplitudes: &mut [[f64; 4]],
+        room: &mut Vec<f64>,
+    ) {
+        vectorized!(simd => self.add_with(simd, sources, amplitudes, room));
+    }
+
     #[inline(always)]
-    pub fn add<S: Simd, const B: usize>(
+    fn add_with<S: Simd, const B: usize>(
         &self,
         simd: S,
         sources: [(Point<D>, f64); B],
@@ -140,8 +150,12 @@ impl<const D: usize> Waves<D, true> {
 }
 
 /// The sum over the waves of the product of three arrays.
+pub fn contract(weights: &[[f64; 4]], first: &[[f64; 4]], second: &[[f64; 4]]) -> f64 {
+    vectorized!(simd => contract_with(simd, weights, first, second))
+}
+
 #[inline(always)]
-pub fn contract<S: Simd>(simd: S, weights: &[[f64; 4]], first: &[[f64; 4]], second: &[[f64; 4]]) -> f64 {
+fn contract_with<S: Simd>(simd: S, weights: &[[f64; 4]], first: &[[f64; 4]], second: &[[f64; 4]]) -> f64 {
     let mut sums = [f64x4::splat(simd, 0.0); 2];
     for ((weight, a), b) in weights.iter().zip(first).zip(second) {
         let product = f64x4::load_array_ref(simd, weight) * f64x4::load_array_ref(simd, a);

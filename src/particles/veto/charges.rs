@@ -1,7 +1,5 @@
 //! The two factors of a pair of charges, and the cell veto of the long-ranged one.
 
-use fearless_simd::Simd;
-
 use super::near::Profiles;
 use crate::engine::thinning::AliasTable;
 use crate::particles::PairPotential;
@@ -9,7 +7,7 @@ use crate::particles::cells::Mesh;
 use crate::particles::ewald::CoulombField;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
-use crate::space::{Vector, gap, offsets};
+use crate::space::{PeriodicBox, Vector, gap, offsets};
 use crate::{Json, json};
 
 /// The potential of a unit charge at the centre of a uniform ball of the opposite charge, times `sign`.
@@ -46,15 +44,27 @@ impl PairPotential for Screened {
 /// those from the nearest image.
 #[derive(Clone, Copy)]
 pub struct Long<'a, const D: usize> {
-    pub field: &'a CoulombField<D>,
-    pub radius: f64,
+    field: &'a CoulombField<D>,
+    radius: f64,
+    /// More than single precision errs by in a separation.
+    fuzz: f64,
 }
 
-impl<const D: usize> Long<'_, D> {
+impl<'a, const D: usize> Long<'a, D> {
+    #[inline(always)]
+    pub fn new(system: &'a System<D>, radius: f64) -> Self {
+        Self { field: system.field(), radius, fuzz: 1e-6 * system.space.sides().max() }
+    }
+
+    #[inline(always)]
+    fn inverse_cube(self, r: Vector<D>) -> f64 {
+        let square = r.square().max(self.radius * self.radius);
+        (square * square.sqrt()).recip()
+    }
+
     #[inline(always)]
     fn ball_gradient(self, r: Vector<D>) -> Vector<D> {
-        let square = r.square().max(self.radius * self.radius);
-        r * -(square * square.sqrt()).recip()
+        r * -self.inverse_cube(r)
     }
 
     /// A bound on the norm of the ball's Hessian, from this distance on.
@@ -64,33 +74,58 @@ impl<const D: usize> Long<'_, D> {
     }
 
     /// The value, up to a constant, and the gradient.
-    #[inline(always)]
-    pub fn exact<S: Simd>(self, simd: S, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
-        let ((value, gradient), share) = (self.field.exact(simd, r, room), r.square().sqrt() / self.radius);
+    pub fn exact(self, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
+        let ((value, gradient), share) = (self.field.exact(r, room), r.square().sqrt() / self.radius);
         let ball = if share < 1.0 { 1.5 - 0.5 * share * share } else { share.recip() } / self.radius;
         (value + ball, gradient + self.ball_gradient(r))
     }
 
-    /// Roughly the gradient at `r`, and how far from that its mean can be on a segment of `length` centred there.
+    /// Roughly the gradient at `r`, and how far from that its mean can be on a segment of `length` whose centre is `r`
+    /// in single precision.
     #[inline(always)]
     pub fn rough(self, r: Vector<D>, length: f64) -> (Vector<D>, f64) {
         let (gradient, mut error) = self.field.rough(r);
+        // The fuzz is below a twentieth of the radius, so the ball's curvature is less than 3 / r^3 within it.
+        error += self.fuzz * (self.field.curvature + 3.0 * self.inverse_cube(r));
         if length > 0.0 {
-            error +=
-                length / 4.0 * (self.field.curvature + self.ball_curvature(r.square().sqrt() - length / 2.0));
+            error += length / 4.0
+                * (self.field.curvature + self.ball_curvature(r.square().sqrt() - length / 2.0 - self.fuzz));
         }
         (gradient + self.ball_gradient(r), error)
     }
 
-    /// A bound on the norm of the gradient in one of the field's boxes.
-    fn strongest(self, index: [i32; D]) -> f64 {
-        let half = self.field.node * 0.5;
-        let centre = Vector::from_fn(|a| f64::from(2 * index[a] + 1) * half[a]);
-        let ((rest, error), distance) = (self.field.rough(centre), gap(centre, half));
-        let together = (rest + self.ball_gradient(centre)).square().sqrt()
-            + self.ball_curvature(distance) * half.square().sqrt();
-        error + together.min(rest.square().sqrt() + distance.max(self.radius).powi(-2))
+    /// The gradient in the box of these half sides around `centre`, and a bound on its norm. Both are put together from
+    /// the field's own boxes that this one meets.
+    fn over(self, centre: Vector<D>, half: Vector<D>, space: &PeriodicBox<D>) -> (Gradient<D>, f64) {
+        let (node, mean) = (
+            self.field.node,
+            self.rough(space.nearest(centre), 0.0).0.0.map(|x| (x * self.radius.powi(2)) as f32),
+        );
+        let rounded = Vector(mean.map(f64::from)) * self.radius.powi(-2);
+        let end = |a: usize, sign: f64| ((centre[a] + sign * (half[a] + self.fuzz)) / node[a]).floor() as i32;
+        let first: [i32; D] = std::array::from_fn(|a| end(a, -1.0));
+        let last = std::array::from_fn(|a| end(a, 1.0).min(first[a] + 2 * self.field.counts[a] - 1));
+        let (mut spread, mut norm, corner) = (0.0f64, 0.0f64, (node * 0.5).square().sqrt());
+        for index in offsets(first, last) {
+            let r = space.nearest(Vector::from_fn(|a| (f64::from(index[a]) + 0.5) * node[a]));
+            let ((rest, error), distance) = (self.field.rough(r), gap(r, node * 0.5));
+            // The ball's gradient is near that at the centre, and also no larger than at the nearest point.
+            let (change, most) = (self.ball_curvature(distance) * corner, distance.max(self.radius).powi(-2));
+            let apart = |from: Vector<D>| {
+                let both = (rest + self.ball_gradient(r) - from).square().sqrt() + change;
+                error + both.min((rest - from).square().sqrt() + most)
+            };
+            (spread, norm) = (spread.max(apart(rounded)), norm.max(apart(Vector::ZERO)));
+        }
+        (Gradient { mean, spread: ((spread * self.radius.powi(2)) as f32).next_up() }, norm)
     }
+}
+
+/// No gradient is further than `spread` from `mean`. Both are in units of 1 / radius^2.
+#[derive(Clone, Copy, Debug)]
+pub struct Gradient<const D: usize> {
+    pub mean: [f32; D],
+    pub spread: f32,
 }
 
 #[derive(Debug)]
@@ -100,9 +135,11 @@ pub struct Charges<const D: usize> {
     /// The short-ranged factor of like and of opposite unit charges.
     pub radials: [Radial; 2],
     pub profiles: Profiles,
-    /// For a middle in the first half of its cell along each axis, and mirrored for the others: a bound on the
-    /// gradient of the long-ranged factor, for each cell of the box.
-    pub table: AliasTable<[i32; D]>,
+    /// For a middle in the first half of its cell along each axis, and mirrored for the others: each cell of
+    /// the box, with the gradient of the long-ranged factor there and a bound on its norm.
+    pub table: AliasTable<([i32; D], Gradient<D>)>,
+    /// The lowest and the highest charge.
+    pub extremes: [f64; 2],
 }
 
 impl<const D: usize> Charges<D> {
@@ -113,38 +150,23 @@ impl<const D: usize> Charges<D> {
 
     /// `half` is half the longest segment, and near pairs are at most `farthest` apart.
     pub fn new(system: &System<D>, mesh: &Mesh<D>, half: f64, farthest: f64) -> Self {
-        let (radius, field, sides) = (Self::radius(system, mesh, half), system.field(), system.space.sides());
+        let radius = Self::radius(system, mesh, half);
         let radials = [1.0, -1.0].map(|sign| {
             let mut radial = Radial::default();
             radial.add_other(std::sync::Arc::new(Screened { radius, sign }));
             radial
         });
-        let last = field.counts.map(|count| count - 1);
-        let mut bounds: Vec<f64> =
-            offsets([0; D], last).map(|index| Long { field, radius }.strongest(index)).collect();
-        // The largest bound in the boxes that a pair of cells can meet, one axis after the other.
-        let mut shape = field.counts.map(|count| count as usize);
-        for a in 0..D {
-            let (inner, along, width) =
-                (shape[..a].iter().product::<usize>(), shape[a], 0.75 * mesh.cell[a] + half);
-            let mut reduced = Vec::new();
-            for slab in bounds.chunks(inner * along) {
-                for offset in 0..mesh.counts[a] {
-                    let centre = (offset as f64 + 0.25) * mesh.cell[a];
-                    let end =
-                        |sign: f64| ((centre.min(sides[a] - centre) + sign * width) / field.node[a]) as usize;
-                    let nodes = end(-1.000_001)..=end(1.000_001).min(along - 1);
-                    reduced.extend(
-                        (0..inner)
-                            .map(|k| nodes.clone().map(|node| slab[node * inner + k]).fold(0.0, f64::max)),
-                    );
-                }
-            }
-            (bounds, shape[a]) = (reduced, mesh.counts[a]);
-        }
-        let table = AliasTable::new(offsets([0; D], mesh.counts.map(|count| count as i32 - 1)).zip(bounds));
+        let table =
+            AliasTable::new(offsets([0; D], mesh.counts.map(|count| count as i32 - 1)).map(|offset| {
+                let centre = Vector::from_fn(|a| (f64::from(offset[a]) + 0.25) * mesh.cell[a]);
+                let extent = mesh.cell * 0.75 + Vector([half; D]);
+                let (gradient, norm) = Long::new(system, radius).over(centre, extent, &system.space);
+                ((offset, gradient), norm)
+            }));
+        let extremes =
+            [f64::min, f64::max].map(|pick| system.charges.iter().copied().fold(system.charges[0], pick));
         let profiles =
             Profiles::new(&radials, mesh.unit, farthest, system.beta * system.largest_charge.powi(2));
-        Self { radius, radials, profiles, table }
+        Self { radius, radials, profiles, table, extremes }
     }
 }

@@ -14,6 +14,7 @@ mod bins;
 #[cfg(test)]
 mod bounds;
 mod charges;
+mod coulomb;
 mod far;
 mod near;
 mod scan;

@@ -88,8 +88,30 @@ pub struct Profiles {
     edges: Vec<f64>,
     /// Per potential and edge: how steeply it can rise inwards and outwards in the bin that begins there.
     steepness: Vec<[f64; 2]>,
-    /// Likewise, the most energy that can be climbed in that bin and all further out, steps included.
+    /// Likewise, the most energy that can be climbed in that bin and all further out, with and without the steps.
     totals: Vec<[f64; 2]>,
+    slopes_only: Vec<[f64; 2]>,
+}
+
+fn running_totals(
+    (edges, steepness): (&[f64], &[[f64; 2]]),
+    core: f64,
+    steps: &[Step],
+    beta: f64,
+) -> Vec<[f64; 2]> {
+    let mut totals = vec![[0.0; 2]; edges.len()];
+    for k in (0..steepness.len()).rev() {
+        let mut mass = steepness[k].map(|slope| slope * (edges[k + 1] - edges[k]));
+        for step in steps.iter().filter(|step| (edges[k]..edges[k + 1]).contains(&step.radius)) {
+            mass[usize::from(step.height < 0.0)] += step.height.abs();
+        }
+        for way in [INWARD, OUTWARD] {
+            let walled = way == INWARD && edges[k] <= core;
+            let certain = k == 0 || walled || beta * (totals[k + 1][way] + mass[way]) > STEEP;
+            totals[k][way] = totals[k + 1][way] + if certain { CERTAIN } else { mass[way] };
+        }
+    }
+    totals
 }
 
 impl Profiles {
@@ -97,25 +119,14 @@ impl Profiles {
     pub fn new(radials: &[Radial], unit: f64, farthest: f64, beta: f64) -> Self {
         let first = bin_of(CLOSEST * unit);
         let edges: Vec<f64> = (first..bin_of(farthest).max(first) + 3).map(edge).collect();
-        let (mut steepness, mut totals) = (Vec::new(), vec![[0.0; 2]; radials.len() * edges.len()]);
-        for (radial, totals) in radials.iter().zip(totals.chunks_mut(edges.len())) {
-            let start = steepness.len();
-            steepness
-                .extend(edges.windows(2).map(|bin| radial.steepness(bin[0], bin[1], 4)).chain([[0.0; 2]]));
-            for k in (0..edges.len() - 1).rev() {
-                let mut mass = steepness[start + k].map(|slope| slope * (edges[k + 1] - edges[k]));
-                for step in radial.steps.iter().filter(|step| (edges[k]..edges[k + 1]).contains(&step.radius))
-                {
-                    mass[usize::from(step.height < 0.0)] += step.height.abs();
-                }
-                for way in [INWARD, OUTWARD] {
-                    let walled = way == INWARD && edges[k] <= radial.core;
-                    let certain = k == 0 || walled || beta * (totals[k + 1][way] + mass[way]) > STEEP;
-                    totals[k][way] = totals[k + 1][way] + if certain { CERTAIN } else { mass[way] };
-                }
-            }
+        let (mut steepness, mut totals, mut slopes_only) = (Vec::new(), Vec::new(), Vec::new());
+        for radial in radials {
+            let bounds: Vec<_> = edges.windows(2).map(|bin| radial.steepness(bin[0], bin[1], 4)).collect();
+            totals.extend(running_totals((&edges, &bounds), radial.core, &radial.steps, beta));
+            slopes_only.extend(running_totals((&edges, &bounds), radial.core, &[], beta));
+            steepness.extend(bounds.into_iter().chain([[0.0; 2]]));
         }
-        Self { first, origin: origin(unit, first), edges, steepness, totals }
+        Self { first, origin: origin(unit, first), edges, steepness, totals, slopes_only }
     }
 
     /// Fills `spans` for a segment along `direction` that extends `half` each way from where `found` were seen.
@@ -200,7 +211,9 @@ impl Profiles {
             }
         }
         let turn = passage.ahead.max(0.0).min(limit);
-        let [start, nearest, end] = [0.0, turn, limit].map(|travel| passage.square(travel).sqrt());
+        // Bins have no end towards zero, so distances below the rounding of positions are left out.
+        let [start, nearest, end] =
+            [0.0, turn, limit].map(|travel| passage.square(travel).sqrt().max(1e-14 * self.edges[0]));
         let (core, thermal) = (radial.core, (&mut energy, temperature));
         if turn > 0.0 {
             let way = (start, nearest.max(core));
@@ -213,6 +226,26 @@ impl Profiles {
         }
         let outward = self.climb::<OUTWARD>(potential, (nearest.max(core), end), thermal, random)?;
         Ok(outward.map(|r| (passage.travel(r, OUTWARD).min(limit), false)).or(event))
+    }
+
+    /// From the start of the first of `bins`, passes the whole bins before the second that `energy` pays for. Returns
+    /// the next bin, its start and the energy left, unless the table does not reach there.
+    #[inline(always)]
+    fn skip<const WAY: usize>(
+        &self,
+        which: usize,
+        bins: [usize; 2],
+        energy: f64,
+    ) -> Option<(usize, f64, f64)> {
+        let totals = &self.slopes_only[which * self.edges.len()..][..self.edges.len()];
+        let (from, to) = (bins[0].checked_sub(self.first)?, bins[1].saturating_sub(self.first));
+        let start = totals.get(from + 1 - WAY)?[WAY];
+        let edge = if WAY == INWARD {
+            to + 1 + totals.get(to + 1..=from)?.partition_point(|total| total[WAY] - start > energy)
+        } else {
+            from + totals.get(from + 1..=to)?.partition_point(|total| start - total[WAY] <= energy)
+        };
+        Some((self.first + edge + WAY - 1, self.edges[edge], energy - (totals[edge][WAY] - start).abs()))
     }
 
     /// The distance of the first event as the distance goes one way from `r` to `to`.
@@ -232,6 +265,11 @@ impl Profiles {
             if mass <= *energy {
                 (*energy, r) = (*energy - mass, next);
                 bin = if WAY == INWARD { bin.saturating_sub(1) } else { bin + 1 };
+                if sign * (to - r) > 0.0
+                    && let Some(skip) = self.skip::<WAY>(potential.0, [bin, bin_of(to)], *energy)
+                {
+                    (bin, r, *energy) = skip;
+                }
                 continue;
             }
             r += sign * *energy / bound;

@@ -1,9 +1,9 @@
 //! One segment's way through all factors.
 
-use fearless_simd::Simd;
+use crate::engine::machine::vectorized;
 use serde::{Deserialize, Serialize};
 
-use super::charges::{Charges, Long};
+use super::coulomb::Candidate;
 use super::far::CellTable;
 use super::near::{Passage, Profiles, Spans};
 use super::tables::Tables;
@@ -17,9 +17,10 @@ use crate::{Random, Result};
 /// Scratch space.
 #[derive(Clone, Debug, Default)]
 pub struct Room<const D: usize> {
-    found: Found<D>,
-    spans: Spans,
-    waves: Vec<[f64; 4]>,
+    pub(super) found: Found<D>,
+    pub(super) spans: Spans,
+    pub(super) waves: Vec<[f64; 4]>,
+    pub(super) batch: Vec<Candidate<D>>,
 }
 
 /// Counts of candidates.
@@ -53,14 +54,14 @@ pub struct Hit<const D: usize> {
 
 /// A particle's flight along a segment, or with `FINITE` its trial move to the segment's end.
 pub struct Scan<'a, const D: usize, const FINITE: bool> {
-    system: &'a System<D>,
-    tables: &'a Tables<D>,
-    cells: &'a Cells<D>,
-    tag: Tag,
-    direction: Vector<D>,
-    length: f64,
-    middle: Point<D>,
-    place: Place<D>,
+    pub(super) system: &'a System<D>,
+    pub(super) tables: &'a Tables<D>,
+    pub(super) cells: &'a Cells<D>,
+    pub(super) tag: Tag,
+    pub(super) direction: Vector<D>,
+    pub(super) length: f64,
+    pub(super) middle: Point<D>,
+    pub(super) place: Place<D>,
     /// How far it gets, by the factors seen so far, and why. A vetoed move gets nowhere.
     pub limit: f64,
     pub hit: Option<Hit<D>>,
@@ -81,17 +82,10 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
     }
 
     /// Asks every factor.
-    #[inline(always)]
-    pub fn run<S: Simd>(
-        &mut self,
-        simd: S,
-        room: &mut Room<D>,
-        random: &mut Random,
-        tally: &mut Tally,
-    ) -> Result<()> {
+    pub fn run(&mut self, room: &mut Room<D>, random: &mut Random, tally: &mut Tally) -> Result<()> {
         let (system, tables, kind) = (self.system, self.tables, self.tag.kind());
         let (zone, charge) = (&tables.zones[kind], system.charge(self.tag.index()));
-        self.survey(simd, room);
+        self.survey(room);
         let weigh = |other: Tag| (kind * system.kind_count + other.kind(), system.beta);
         self.near((&tables.profiles, system.radials()), weigh, room, random, tally)?;
         self.far::<false>(&zone.slopes, random, tally)?;
@@ -102,29 +96,34 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
                 (usize::from(product < 0.0), system.beta * product.abs())
             };
             self.near((&charges.profiles, &charges.radials), weigh, room, random, tally)?;
-            self.coulomb(simd, (charges, charge), room, random, tally)?;
+            self.coulomb((charges, charge), room, random, tally)?;
         }
         Ok(())
     }
 
     /// Lists the near images and their spans.
-    #[inline(always)]
-    pub(super) fn survey<S: Simd>(&self, simd: S, room: &mut Room<D>) {
+    pub(super) fn survey(&self, room: &mut Room<D>) {
         let (near, from) = (&self.tables.zones[self.tag.kind()].near, (&self.place, self.tag));
-        if near.reach == [1; D] {
-            self.cells.gather::<S, false>(simd, from, ([[-1; D], [1; D]], near.square), &mut room.found);
-        } else {
-            let reach = [near.reach.map(|cells| -cells), near.reach];
-            self.cells.gather::<S, true>(simd, from, (reach, near.square), &mut room.found);
-        }
         let segment =
             (self.direction.0.map(|x| x as f32), (self.length / (2.0 * self.cells.mesh.unit)) as f32);
-        // The charges' profiles have the same bins.
-        self.tables.profiles.locate(simd, &room.found, segment, &mut room.spans);
+        if near.reach != [1; D] {
+            self.cells.search(
+                from,
+                ([near.reach.map(|cells| -cells), near.reach], near.square),
+                &mut room.found,
+            );
+        }
+        vectorized!(simd => {
+            if near.reach == [1; D] {
+                self.cells.gather::<_, false>(simd, from, ([[-1; D], [1; D]], near.square), &mut room.found);
+            }
+            // The charges' profiles have the same bins.
+            self.tables.profiles.locate(simd, &room.found, segment, &mut room.spans);
+        });
     }
 
     #[inline(always)]
-    fn stop(&mut self, travel: f64, partner: Tag, normal: Vector<D>, at_jump: bool) {
+    pub(super) fn stop(&mut self, travel: f64, partner: Tag, normal: Vector<D>, at_jump: bool) {
         (self.limit, self.hit) = (if FINITE { 0.0 } else { travel }, Some(Hit { partner, normal, at_jump }));
     }
 
@@ -182,7 +181,7 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
 
     /// The particle in a slot of the cell at `offset`, and where it is from the middle.
     #[inline(always)]
-    fn occupant(&self, offset: [i32; D], slot: u32) -> (Tag, [f32; D]) {
+    pub(super) fn occupant(&self, offset: [i32; D], slot: u32) -> (Tag, [f32; D]) {
         let mesh = &self.cells.mesh;
         let (tag, inside) =
             self.cells.occupant(mesh.index(std::array::from_fn(|a| self.place.cell[a] + offset[a])), slot);
@@ -284,69 +283,11 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
         }
         Ok(confirmed)
     }
-
-    /// The cell veto of the long-ranged Coulomb factors. Most candidates are turned down by a rough gradient.
-    #[inline(always)]
-    fn coulomb<S: Simd>(
-        &mut self,
-        simd: S,
-        (charges, charge): (&Charges<D>, f64),
-        room: &mut Room<D>,
-        random: &mut Random,
-        tally: &mut Tally,
-    ) -> Result<()> {
-        let (system, space, slots) = (self.system, &self.cells.space, self.cells.fullest());
-        let (long, signs) = (Long { field: system.field(), radius: charges.radius }, self.place.mirror());
-        let strongest = system.beta * charge.abs() * system.largest_charge;
-        let (rate, mut next) = (strongest * f64::from(slots) * charges.table.total(), exponential(random));
-        while next < self.limit * rate {
-            tally.vetoes += 1;
-            let travel = if FINITE { self.length / 2.0 } else { next * rate.recip() };
-            next += exponential(random);
-            let (&(offset, bound), (slot, uniform)) = (charges.table.draw(random), choose(slots, random));
-            let other = self.occupant(std::array::from_fn(|a| offset[a] * signs[a]), slot).0;
-            // An empty slot counts as the particle itself, which exerts no force. That saves a branch on a coin toss.
-            let other = std::hint::select_unpredictable(other == Tag::NONE, self.tag, other);
-            let product = system.beta * charge * system.charges[other.index()] * f64::from(other != self.tag);
-            let seen = |travel: f64| {
-                let from = space.translate(self.middle, self.direction * (travel - self.length / 2.0)).0;
-                space.separation(from, self.cells.points[other.index()])
-            };
-            let (gradient, error) = long.rough(seen(travel), if FINITE { self.length } else { 0.0 });
-            let (level, tighter) =
-                (uniform * strongest * bound, product.abs() * error - product * gradient.dot(self.direction));
-            if level >= tighter {
-                continue;
-            }
-            let (end, gradient) =
-                long.exact(simd, seen(if FINITE { self.length } else { travel }), &mut room.waves);
-            let rise = if FINITE {
-                let start = long.exact(simd, seen(0.0), &mut room.waves).0;
-                mean_rate(product * (end - start), product / charges.radius, self.length)
-            } else {
-                -product * gradient.dot(self.direction)
-            };
-            if confirm(rise, tighter.min(strongest * bound), level)? {
-                tally.confirmed += 1;
-                self.stop(travel, other, gradient, false);
-            }
-        }
-        Ok(())
-    }
 }
 
 /// A rise over a length, less what the rounding of energies of this size explains. That would exceed any bound on
 /// the shortest moves.
 #[inline(always)]
-fn mean_rate(rise: f64, size: f64, length: f64) -> f64 {
+pub(super) fn mean_rate(rise: f64, size: f64, length: f64) -> f64 {
     (rise - 1e-13 * size.abs()) / length
-}
-
-#[cfg(test)]
-impl<const D: usize, const FINITE: bool> Scan<'_, D, FINITE> {
-    /// The middle, and each near image with its span.
-    pub(super) fn seen(&self, room: &Room<D>) -> (Point<D>, Vec<((Tag, [f32; D]), [i32; 3])>) {
-        let span = |k: usize| room.spans.0.each_ref().map(|span| span.as_flattened()[k]);
-        (self.middle, (0..room.found.count).map(|k| (room.found.get(k), span(k))).collect())
-    }
 }

@@ -14,7 +14,7 @@ use crate::particles::system::System;
 
 /// In kT: the most that an image may rise over a segment if it is outside the near ball, or outside the near cells,
 /// and the highest step that a far image may have. Lower values trade vetoes for near pairs.
-const OUTSIDE_BALL: f64 = 0.04;
+const OUTSIDE_BALL: f64 = 0.025;
 const OUTSIDE_CELLS: f64 = 0.35;
 const FAR_STEP: f64 = 0.05;
 /// In cells: how far slopes alone can push the near zone out, and how far a finite range can push the table.

@@ -15,10 +15,10 @@ use crate::space::{Vector, ball_volume};
 #[derive(Clone, Copy, Debug)]
 pub struct Tail {
     /// That of the table.
-    radius: f64,
+    pub radius: f64,
     /// No partner is closer to the segment than |y| - `slack`, which is at least `nearest`.
-    slack: f64,
-    nearest: f64,
+    pub slack: f64,
+    pub nearest: f64,
     /// From `nearest` on, no slope is above `steepest` (`nearest` / r)^`power`.
     steepest: f64,
     power: f64,
