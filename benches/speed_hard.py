@@ -13,17 +13,13 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from reporting import report
 
 import nrmc_rs as nr
 
 SIZES = (2**10, 2**14, 2**20)
 # StraightECMC's chain length, in sides of its square box.
 PEER_CHAIN = 0.24
-
-
-def report(what, ours, peer, target):
-    against = "" if peer is None else f"   peer {peer:9.4g}   ratio {ours / peer:5.2f}"
-    print(f"{what:52} {ours:9.4g}{against}   {target}", flush=True)
 
 
 def straight_ecmc(n, packing_fraction):

@@ -83,9 +83,9 @@ def assert_matches_quadrature(name, sampler):
     model = nr.Particles(2, 2 / np.prod(box), len(box), interactions=terms, charges=charges, aspect=box)
     # The distance has kinks, which leave the midpoint rule an error of about 2e-4.
     known = {
-        # The energy may be near zero, so its ceiling is in kT.
-        "energy": (energy, 0, 0.005 / abs(energy)),
-        "pressure": (pressure, 0, 0.03),
+        "energy": (energy, 0, 0.01),
+        # Attraction can cancel the ideal pressure, which then sets the scale.
+        "pressure": (pressure, 0, 0.03 * max(1, model.density / abs(pressure))),
         distance: (mean_distance, 2e-4, 0.002),
     }
     assert_reproduces(

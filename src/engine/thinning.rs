@@ -35,7 +35,7 @@ fn violation(rate: f64, bound: f64) -> Error {
 /// One of `count` equally likely choices, and an independent uniform number below 1.
 #[inline(always)]
 pub fn choose(count: u32, random: &mut Random) -> (u32, f64) {
-    let product = (random.next_u64() >> 1) as u128 * u128::from(count);
+    let product = u128::from(random.next_u64() >> 1) * u128::from(count);
     ((product >> 63) as u32, (product as u64 & (u64::MAX >> 1)) as i64 as f64 * 0.5f64.powi(63))
 }
 

@@ -196,7 +196,7 @@ impl<const D: usize> Cells<D> {
             wraps: vec![0; points.len() * D],
             points: collect_large(points.into_iter()),
             runs: (0..total as u32).map(|cell| Run { first: cell + 1, count: 0 }).collect(),
-            buckets: collect_large((0..total + 1).map(|_| Bucket::EMPTY)),
+            buckets: collect_large(std::iter::repeat_n(Bucket::EMPTY, total + 1)),
             spare: vec![Vec::new(); 32],
             census: vec![total as u32],
         };
@@ -263,6 +263,7 @@ impl<const D: usize> Cells<D> {
     /// cells lie from `reach[0]` to `reach[1]` from its own. A `WIDE` search passes over cells outside the ball.
     #[inline(always)]
     #[allow(unsafe_code)]
+    #[allow(clippy::range_plus_one, reason = "loops over inclusive ranges are not unrolled")]
     pub fn gather<S: Simd, const WIDE: bool>(
         &self,
         simd: S,

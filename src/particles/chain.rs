@@ -42,6 +42,7 @@ impl<const D: usize> Shared<D> {
 pub struct Ledger {
     pub random: Random,
     pub counters: Counters,
+    /// Of the sweep that is under way.
     pub tally: Tally,
 }
 
@@ -93,8 +94,9 @@ pub enum Probe<const D: usize> {
 struct State<M> {
     motion: M,
     ledger: Ledger,
-    /// The sum of the impulses' pressure over the sweeps that ended since it was cleared.
+    /// The sums of the impulses' pressure and of the tallies, over the sweeps that ended since they were cleared.
     pressure_integral: f64,
+    tally: Tally,
     /// The counters at the last tuning, and the sweeps since.
     tuning: (Counters, u64),
 }
@@ -113,7 +115,13 @@ impl<const D: usize, M: Motion<D>> SoftChain<D, M> {
     pub fn new(shared: Arc<Shared<D>>, cells: Cells<D>, mut motion: M, mut random: Random) -> Self {
         motion.restart(&shared.system, &mut random);
         let ledger = Ledger { random, counters: Counters::default(), tally: Tally::default() };
-        let state = State { motion, ledger, pressure_integral: 0.0, tuning: Default::default() };
+        let state = State {
+            motion,
+            ledger,
+            pressure_integral: 0.0,
+            tally: Tally::default(),
+            tuning: Default::default(),
+        };
         Self { shared, cells, state, cache: None, totals: OnceCell::new() }
     }
 
@@ -136,7 +144,7 @@ impl<const D: usize, M: Motion<D>> SoftChain<D, M> {
 
 impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
     fn advance(&mut self, sweeps: u64, budget: u64) -> Result<u64> {
-        let (State { motion, ledger, pressure_integral, tuning }, system) =
+        let (State { motion, ledger, pressure_integral, tally, tuning }, system) =
             (&mut self.state, &self.shared.system);
         let cache = match &mut self.cache {
             Some(cache) => cache,
@@ -149,6 +157,7 @@ impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
                 Some(excess) => *pressure_integral += system.ideal_pressure() * excess,
                 None => return Ok(ended),
             }
+            tally.absorb(&mut ledger.tally);
             tuning.1 += 1;
         }
         Ok(sweeps)
@@ -165,7 +174,7 @@ impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
     }
 
     fn diagnostics(&self) -> Vec<(&'static str, f64)> {
-        M::diagnostics(self.state.ledger.tally)
+        M::diagnostics(self.state.tally)
     }
 
     fn counters(&self) -> Counters {
@@ -177,7 +186,7 @@ impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
     }
 
     fn clear_integrals(&mut self) {
-        (self.state.pressure_integral, self.state.ledger.tally) = Default::default();
+        (self.state.pressure_integral, self.state.tally) = Default::default();
     }
 
     fn observe(&self, probe: &dyn Any, out: &mut [f64], stop: &Stop) -> Result<()> {

@@ -62,7 +62,7 @@ fn brief<T: serde::Serialize + Copy>(values: &[T], real: impl Fn(T) -> f64) -> J
     if values.len() <= 16 {
         json!(values)
     } else {
-        json!(fingerprint(&Vec::from_iter(values.iter().copied().map(real))))
+        json!(fingerprint(&values.iter().copied().map(real).collect::<Vec<_>>()))
     }
 }
 
@@ -229,7 +229,7 @@ impl<const D: usize> Model for Particles<D> {
                 fits("chain_length", chain.chain_length, f64::MAX)?;
             }
             Sampler::FactorizedMetropolis(Metropolis { step }) => {
-                fits("step", *step, sides.min().min(3.0 * spacing))?
+                fits("step", *step, sides.min().min(3.0 * spacing))?;
             }
             Sampler::Metropolis(Metropolis { step }) => fits("step", *step, sides.max())?,
             Sampler::MolecularDynamics => {

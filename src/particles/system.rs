@@ -200,7 +200,9 @@ fn kinds(n: usize, substance: &Substance) -> Result<(Vec<usize>, Vec<u8>)> {
             return Ok((vec![0], vec![0; n]));
         }
     };
-    let present = Vec::from_iter(std::collections::BTreeSet::from_iter(types.iter().copied()));
+    let mut present = types.clone();
+    present.sort_unstable();
+    present.dedup();
     let last = present[present.len() - 1];
     ensure!(
         last < size,

@@ -75,8 +75,8 @@ impl Tabulated {
     }
 
     fn slope_in(&self, k: usize, r: f64) -> f64 {
-        let ([_, b, c, d], x) = (self.cubics[k], r - self.knots[k]);
-        b + x * (2.0 * c + x * 3.0 * d)
+        let ([_, linear, square, cube], x) = (self.cubics[k], r - self.knots[k]);
+        linear + x * (2.0 * square + x * 3.0 * cube)
     }
 }
 
@@ -105,8 +105,8 @@ impl PairPotential for Tabulated {
 
     fn energy(&self, r: f64) -> f64 {
         let k = self.interval(r);
-        let ([a, b, c, d], x) = (self.cubics[k], r - self.knots[k]);
-        a + x * (b + x * (c + x * d))
+        let ([value, linear, square, cube], x) = (self.cubics[k], r - self.knots[k]);
+        value + x * (linear + x * (square + x * cube))
     }
 
     fn slope(&self, r: f64) -> f64 {
@@ -117,10 +117,10 @@ impl PairPotential for Tabulated {
     fn slope_bounds(&self, from: f64, to: f64) -> (f64, f64) {
         let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
         for k in self.interval(from)..=self.interval(to) {
-            let ([.., c, d], left, right) =
+            let ([.., square, cube], left, right) =
                 (self.cubics[k], from.max(self.knots[k]), to.min(self.knots[k + 1]));
             // `max` and `min` pass over the NaN of a straight line.
-            for r in [left, right, (self.knots[k] - c / (3.0 * d)).max(left).min(right)] {
+            for r in [left, right, (self.knots[k] - square / (3.0 * cube)).max(left).min(right)] {
                 (low, high) = (low.min(self.slope_in(k, r)), high.max(self.slope_in(k, r)));
             }
         }

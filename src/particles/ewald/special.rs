@@ -35,7 +35,7 @@ pub fn taylor(a: f64, middle: f64) -> Vec<f64> {
 
 /// The Fourier transform of `smooth(a, r^2)` in `dimension` dimensions, as a function of k^2 / 4.
 ///
-/// It is a multiple of the exponential integral E_nu. At k = 0 its continuation in nu holds for Coulomb too, where it
+/// It is a multiple of the exponential integral `E_nu`. At k = 0 its continuation in nu holds for Coulomb too, where it
 /// gives the energy of the neutralising background.
 pub fn transform(a: f64, dimension: usize) -> impl Fn(f64) -> f64 {
     // With t = 1 + exp(w), the integrand of E_nu is analytic and bounded for |Im w| < pi / 2, so the error of the

@@ -34,6 +34,16 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// Adds another, and leaves that at zero.
+    pub fn absorb(&mut self, other: &mut Self) {
+        let Self { near, vetoes, confirmed } = std::mem::take(other);
+        *self = Self {
+            near: self.near + near,
+            vetoes: self.vetoes + vetoes,
+            confirmed: self.confirmed + confirmed,
+        };
+    }
+
     pub fn candidates(self) -> u64 {
         self.near + self.vetoes
     }

@@ -1,0 +1,46 @@
+"""The Lennard-Jones fluid in LAMMPS, with a Nose-Hoover thermostat and the time step 0.005."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+STRIDE = 20
+MESH = [
+    "pair_style lj/long/coul/long long off 3.0",
+    "kspace_style pppm/disp 1e-4",
+    "kspace_modify force/disp/real 1e-4 force/disp/kspace 2e-3",
+]
+
+
+def run(binary, model, positions, steps, seed, cutoff=None):
+    """The energy and the longest density waves' mean square, every `STRIDE` steps; and the seconds."""
+    side, temperature = model.box[0], model.temperature
+    waves = [f"{f}{axis}" for axis in "xyz" for f in ("cos", "sin")]
+    script = [
+        "units lj",
+        f"region cube block 0 {side} 0 {side} 0 {side}",
+        "create_box 1 cube",
+        *(f"create_atoms 1 single {x} {y} {z} units box" for x, y, z in positions),
+        "mass 1 1",
+        *(MESH if cutoff is None else [f"pair_style lj/cut/opt {cutoff}"]),
+        "pair_coeff 1 1 1 1",
+        "neighbor 0.3 bin",
+        "neigh_modify every 1 delay 0 check yes",
+        f"velocity all create {temperature} {seed} mom yes",
+        f"fix motion all nvt temp {temperature} {temperature} 0.5",
+        "run 400",
+        *(f"variable {wave} atom {wave[:3]}({2 * np.pi / side}*{wave[3]})" for wave in waves),
+        f"compute waves all reduce sum {' '.join(f'v_{wave}' for wave in waves)}",
+        f"fix draws all ave/time {STRIDE} 1 {STRIDE} c_thermo_pe c_waves[*] file draws.txt format ' %.12g'",
+        f"run {steps}",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "in.txt").write_text("\n".join([*script, ""]))
+        command = [Path(binary).resolve(), "-in", "in.txt", "-log", "none"]
+        text = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+        draws = np.loadtxt(Path(folder, "draws.txt"))
+    seconds = float(re.findall(r"Loop time of (\S+)", text)[-1])
+    return draws[:, 1], np.mean(draws[:, 2:] ** 2, axis=1), seconds
