@@ -12,11 +12,11 @@ EVENT_CHAINS = [nr.EventChain(), nr.EventChain("straight")]
 
 def compare(model, sampler, draws, rows, **options):
     """`rows` maps a name to a quantity, its known value and error, and the largest error that we may have."""
-    # A run that is marked unreliable is extended, as the manual advises.
+    # A run that is marked unreliable is extended, as the manual advises, and so is one that is too rough.
     for factor in (1, 2, 4):
         trace = nr.sample(model, sampler, draws=factor * draws, seed=1, **options)
         found = {name: trace.estimate(row[0]) for name, row in rows.items()}
-        if all(one.reliable for one in found.values()):
+        if all(one.reliable and one.error < rows[name][3] for name, one in found.items()):
             break
     for name, (_, value, error, ceiling) in rows.items():
         sigmas = (found[name].mean - value) / np.hypot(found[name].error, error)

@@ -106,3 +106,16 @@ def test_what_cannot_occur_has_infinite_energy():
     assert [table.energy([[0, 0, 0], [r, 0, 0]]) for r in (0.9, 1.25, 2.1)] == pytest.approx(
         [np.inf, 0.75, 0]
     )
+
+
+@pytest.mark.parametrize(("dim", "exponent", "sigma"), [(2, 12, 7), (3, 24, 5), (3, 50, 5)])
+def test_two_large_particles_among_many_small_ones(dim, exponent, sigma):
+    side, rng = {2: 30.0, 3: 12.0}[dim], np.random.default_rng(4)
+    positions, types = rng.random((int(side**dim), dim)) * side, np.zeros(int(side**dim))
+    positions[1], types[:2] = positions[0] + 1.02 * sigma * np.eye(dim)[0], 1
+    term = nr.InversePower(exponent, epsilon=[[0, 0], [0, 1]], sigma=sigma)
+    pairs = positions[:2, None] - positions[:2]
+    exact = (
+        image_sums.direct(pairs, np.full(dim, side), lambda r: (sigma / r) ** exponent, 6 * side).sum() / 2
+    )
+    assert energy(positions, side, term, types=types) == pytest.approx(exact, rel=1e-9)

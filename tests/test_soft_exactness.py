@@ -48,6 +48,12 @@ PAIRS = {
         None,
         functools.partial(image_sums.pair_sum, exponent=2.2),
     ),
+    "wall": (
+        (2.4, 2.9),
+        [nr.InversePower(60)],
+        None,
+        lambda r, box: image_sums.direct(r, box, lambda r: r**-60.0, 3),
+    ),
     "table": ((2.0, 2.7), [nr.Tabulated(KNOTS, VALUES)], None, tabulated),
     "ions": ((1.6, 2.4, 3.3), [nr.InversePower(9), nr.Coulomb(3)], [1, -1], ions),
 }
@@ -83,7 +89,8 @@ def assert_matches_quadrature(name, sampler):
     model = nr.Particles(2, 2 / np.prod(box), len(box), interactions=terms, charges=charges, aspect=box)
     # The distance has kinks, which leave the midpoint rule an error of about 2e-4.
     known = {
-        "energy": (energy, 0, 0.01),
+        # The wall has almost no energy, and rare large values.
+        "energy": (energy, 0, 0.1 if name == "wall" else 0.01),
         # Attraction can cancel the ideal pressure, which then sets the scale.
         "pressure": (pressure, 0, 0.03 * max(1, model.density / abs(pressure))),
         distance: (mean_distance, 2e-4, 0.002),
@@ -128,6 +135,26 @@ def test_impulses_of_a_core_and_a_step(sampler, height, radius, side):
     free = side**2 - np.pi * radius**2 + inside
     known = {"energy": (height * inside / free, 0, 0.005), "pressure": (1 / side**2 + 1 / free, 0, 0.005)}
     assert_reproduces(model, sampler, known, draws=10_000, interval=6, observe=["energy", "pressure"])
+
+
+@every_sampler
+def test_a_term_that_ends_at_the_core_is_not_felt(sampler):
+    model = nr.Particles(2, 2 / 9, 2, interactions=[nr.HardCore(), nr.InversePower(6, -4, cutoff=1)])
+    assert_reproduces(
+        model, sampler, {"pressure": (1 / 9 + 1 / (9 - np.pi), 0, 0.003)}, draws=3000, interval=6
+    )
+
+
+@pytest.mark.parametrize("height", [1e4, 1e10, 1e20])
+def test_a_wall_in_a_table_is_climbed_exactly(height):
+    knots, values = [0, 1.09, 1.1, 1.4], [height, height, 0, 0]
+    r = 1.1 - np.r_[0, np.geomspace(1e-15, 0.01, 20_000)]
+    blocked = -np.trapezoid(2 * np.pi * r * -np.expm1(-PchipInterpolator(knots, values)(r).clip(0)), r)
+    # The distance is over 1.2 with a known probability.
+    share = (9 - np.pi * 1.2**2) / (9 - np.pi * 1.09**2 - blocked)
+    model = nr.Particles(2, 2 / 9, 2, interactions=nr.Tabulated(knots, values))
+    known = {lambda trace: distance(trace) > 1.2: (share, 0, 0.003)}
+    assert_reproduces(model, None, known, draws=10_000, interval=2, observe="positions")
 
 
 FLUIDS = {

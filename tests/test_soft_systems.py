@@ -66,6 +66,21 @@ def test_a_bounded_potential_keeps_a_start_in_one_point_and_leaves_it():
     assert simulation.observe("energy") < 40
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        nr.Particles(64, 1.0, 2, interactions=nr.InversePower(1, cutoff=300)),
+        nr.Particles(
+            200, 0.5, 2, interactions=nr.InversePower(36, sigma=[[1, 4], [4, 7]]), types=[1] + [0] * 199
+        ),
+    ],
+    ids=["far cutoff", "one giant"],
+)
+def test_long_reaches_take_few_candidates(model):
+    trace = short(model, draws=2, warmup=8, observe=[])
+    assert np.all(trace.stats["proposals"] < 1000 * trace.stats["events"])
+
+
 def test_hard_cores_survive_single_precision_and_a_change_of_density():
     terms = [nr.HardCore(), nr.Coulomb()]
     dense, denser = (

@@ -40,11 +40,13 @@ pub fn free_path<const D: usize>(
     shared: &Shared<D>,
     cells: &mut Cells<D>,
     random: &mut Random,
+    stop: &Stop,
 ) -> Result<f64> {
     let system = &shared.system;
     let (tables, room) = &mut shared.scanner(tuning_for(system, 0, LIQUID_PATH * system.spacing), cells);
     let (mut travel, mut events) = (0.0, 1.0);
     for _ in 0..256 {
+        stop.check()?;
         let (tag, direction) =
             (Tag::new(system, random.random_range(0..system.n as u32) as usize), Vector::direction(random));
         let mut scan = Scan::<D, false>::new((system, tables, cells), tag, direction, tables.tuning.skin);

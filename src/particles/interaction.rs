@@ -67,6 +67,7 @@ type Rule = (&'static str, fn(f64) -> bool);
 const FINITE: Rule = ("finite", f64::is_finite);
 const SIZE: Rule = ("finite and not negative", |value| value.is_finite() && value >= 0.0);
 const CUTOFF: Rule = ("positive", |value| value > 0.0);
+const CUTOFFS: Rule = ("zero or more", |value| value >= 0.0);
 const EXPONENT: Rule = ("above 0 and at most 256", |value| value > 0.0 && value <= STEEPEST);
 
 /// One term of the energy, summed over all pairs and all their periodic images. A cutoff truncates it, with no
@@ -142,7 +143,9 @@ impl Interaction {
             Self::HardCore { diameter } => (vec![("diameter", diameter, SIZE)], &None),
             Self::Coulomb { .. } | Self::Pair(_) => (Vec::new(), &None),
         };
-        all.extend(cutoff.iter().map(|cutoff| ("cutoff", cutoff, CUTOFF)));
+        // In a matrix, zero switches a pair off. Alone, it would be meant as no cutoff.
+        let rule = |cutoff: &PerPair| if matches!(cutoff, PerPair::All(_)) { CUTOFF } else { CUTOFFS };
+        all.extend(cutoff.iter().map(|cutoff| ("cutoff", cutoff, rule(cutoff))));
         all
     }
 

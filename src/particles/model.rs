@@ -54,7 +54,7 @@ enum Origin<const D: usize> {
 /// What a chain is built from.
 enum Beginning<'a, const D: usize> {
     Fresh(Vec<Point<D>>, &'a Streams),
-    Saved(&'a [u8], &'a Stop),
+    Saved(&'a [u8]),
 }
 
 /// A short array as it is, and a long one as its fingerprint.
@@ -143,7 +143,7 @@ impl<const D: usize> Particles<D> {
         self.shared.system.space.sides().0
     }
 
-    fn assemble(&self, sampler: &Sampler, from: Beginning<D>) -> Result<Box<dyn Chain>> {
+    fn assemble(&self, sampler: &Sampler, from: (Beginning<D>, &Stop)) -> Result<Box<dyn Chain>> {
         let system = &self.shared.system;
         match self.resolve(Some(sampler))? {
             Sampler::EventChain(chain) => self.boxed(from, |path| Flights::new(system, path, chain)),
@@ -160,15 +160,15 @@ impl<const D: usize> Particles<D> {
     /// `motion` makes the sampler's first state from the mean free path.
     fn boxed<M: Motion<D> + 'static>(
         &self,
-        from: Beginning<D>,
+        from: (Beginning<D>, &Stop),
         motion: impl FnOnce(f64) -> M,
     ) -> Result<Box<dyn Chain>> {
         let shared = self.shared.clone();
-        Ok(Box::new(match from {
-            Beginning::Saved(state, stop) => SoftChain::restore(shared, state, stop)?,
+        Ok(Box::new(match from.0 {
+            Beginning::Saved(state) => SoftChain::restore(shared, state, from.1)?,
             Beginning::Fresh(points, streams) => {
                 let mut cells = Cells::new(&shared.system, Mesh::new(&shared.system, 0), points);
-                let path = free_path(&shared, &mut cells, &mut streams.open("free path"))?;
+                let path = free_path(&shared, &mut cells, &mut streams.open("free path"), from.1)?;
                 SoftChain::new(shared, cells, motion(path), streams.open("moves"))
             }
         }))
@@ -299,11 +299,11 @@ impl<const D: usize> Model for Particles<D> {
             (None, Origin::Given(points)) => points.clone(),
             (None, Origin::Generated(start)) => generate(system, *start, &mut streams.open("start"), stop)?,
         };
-        self.assemble(sampler, Beginning::Fresh(points, streams))
+        self.assemble(sampler, (Beginning::Fresh(points, streams), stop))
     }
 
     fn restore(&self, sampler: &Sampler, state: &[u8], stop: &Stop) -> Result<Box<dyn Chain>> {
-        self.assemble(sampler, Beginning::Saved(state, stop))
+        self.assemble(sampler, (Beginning::Saved(state), stop))
     }
 
     fn thermal(&self) -> Option<&dyn Thermal> {

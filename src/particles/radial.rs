@@ -39,9 +39,17 @@ impl Radial {
         self.others.push((potential, range));
     }
 
-    #[allow(clippy::float_cmp, reason = "terms with the very same range share a step")]
+    /// Drops what lies inside the core, once all terms are added.
+    pub fn finish(&mut self) {
+        let core = self.core * (1.0 + CONTACT_TOLERANCE);
+        self.powers.retain(|power| power.cutoff > core);
+        self.others.retain(|other| other.1 > core);
+        self.steps.retain(|step| step.radius > core);
+    }
+
+    /// Steps that only rounding tells apart are one, or a pair that turns back at one might meet the other.
     fn add_step(&mut self, radius: f64, height: f64) {
-        match self.steps.iter_mut().find(|step| step.radius == radius) {
+        match self.steps.iter_mut().find(|step| (step.radius / radius - 1.0).abs() <= CONTACT_TOLERANCE) {
             Some(step) => step.height += height,
             None => self.steps.push(Step { radius, height }),
         }

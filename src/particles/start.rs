@@ -78,8 +78,7 @@ fn cores<const D: usize>(system: &System<D>) -> Vec<f64> {
 
 /// The share of the box that spheres with these contact distances would fill, were they all of the mean volume.
 fn crowding<const D: usize>(system: &System<D>, contacts: &[f64]) -> f64 {
-    let mut shares = vec![0.0; system.kind_count];
-    system.kinds.iter().for_each(|&kind| shares[kind as usize] += (system.n as f64).recip());
+    let shares: Vec<f64> = system.populations.iter().map(|&count| count as f64 / system.n as f64).collect();
     let volume = |(pair, contact): (usize, &f64)| {
         shares[pair / shares.len()]
             * shares[pair % shares.len()]
@@ -93,9 +92,9 @@ fn crowding<const D: usize>(system: &System<D>, contacts: &[f64]) -> f64 {
 fn contacts<const D: usize>(system: &System<D>, (energy, most): Closeness) -> Vec<f64> {
     let alike = system.charges.iter().all(|charge| charge * system.charges[0] > 0.0);
     let coulomb = if alike { system.largest_charge.powi(2) } else { 0.0 };
-    let distance = |radial: &Radial| {
+    let distance = |(pair, radial): (usize, &Radial)| {
         let (mut r, mut lowest) =
-            (radial.range().clamp(4.0 * system.spacing, 16.0 * system.spacing), f64::INFINITY);
+            (radial.range().clamp(4.0 * system.room(pair), 16.0 * system.room(pair)), f64::INFINITY);
         while r > 1e-9 * system.spacing {
             let here = system.beta * (radial.continuous(r) + coulomb / r);
             if here > lowest + energy {
@@ -105,7 +104,7 @@ fn contacts<const D: usize>(system: &System<D>, (energy, most): Closeness) -> Ve
         }
         0.0
     };
-    let soft: Vec<f64> = system.radials().iter().map(distance).collect();
+    let soft: Vec<f64> = system.radials().iter().enumerate().map(distance).collect();
     let scale = (most[D - 2] / crowding(system, &soft)).powf((D as f64).recip()).min(1.0);
     soft.iter().zip(cores(system)).map(|(soft, core)| core.max(scale * soft)).collect()
 }

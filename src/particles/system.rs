@@ -42,6 +42,8 @@ pub struct System<const D: usize> {
     /// The types that the interactions tell apart and that occur, numbered anew.
     pub kinds: Vec<u8>,
     pub kind_count: usize,
+    /// How many there are of each.
+    pub populations: Vec<usize>,
     radials: Vec<Radial>,
     /// Scaled so that the Coulomb prefactor is 1. Empty if nothing is charged.
     pub charges: Vec<f64>,
@@ -59,6 +61,11 @@ impl<const D: usize> System<D> {
         ensure_count(n, MOST_PARTICLES)?;
         ensure_positive("temperature", substance.temperature)?;
         ensure!(
+            substance.temperature >= 1e-200,
+            "temperature must be at least 1e-200, got {:e}",
+            substance.temperature
+        );
+        ensure!(
             sides.min() >= 1e-30 && sides.max() <= 1e30,
             "the box {:?} must lie between 1e-30 and 1e30",
             sides.0
@@ -73,10 +80,16 @@ impl<const D: usize> System<D> {
             let (mut radial, types) =
                 (Radial::default(), [types[pair / types.len()], types[pair % types.len()]]);
             substance.interactions.iter().for_each(|interaction| interaction.add_to(&mut radial, types));
+            radial.finish();
             radial
         };
         let (space, charges) = (PeriodicBox::new(sides), charges::<D>(n, substance)?);
+        let mut populations = vec![0; types.len()];
+        for &kind in &kinds {
+            populations[kind as usize] += 1;
+        }
         let system = Self {
+            populations,
             n,
             space,
             spacing: space.spacing(n),
@@ -136,16 +149,22 @@ impl<const D: usize> System<D> {
                 self.spacing
             );
             // Beyond this, bounds overflow. It is a mistake in the units.
-            let force = radial.steepness(self.spacing, 2.0 * self.spacing, 1).into_iter().fold(0.0, f64::max);
-            let strength = self.beta * (force * self.spacing + self.largest_charge.powi(2) / self.spacing);
+            let room = self.room(pair);
+            let force = radial.steepness(room, 2.0 * room, 1).into_iter().fold(0.0, f64::max);
+            let strength = self.beta * (force * room + self.largest_charge.powi(2) / self.spacing);
             ensure!(
                 strength <= 1e12,
-                "at the mean spacing of {}, the interaction{between} is {strength:.0e} times the temperature: check \
-                 the units of density, temperature and lengths",
-                self.spacing
+                "at the mean spacing of {room}, the interaction{between} is {strength:.0e} times the temperature: \
+                 check the units of density, temperature and lengths"
             );
         }
         Ok(())
+    }
+
+    /// The mean spacing of the rarer of a pair of kinds, which is as far as they can keep apart.
+    pub fn room(&self, pair: usize) -> f64 {
+        let rarer = self.populations[pair / self.kind_count].min(self.populations[pair % self.kind_count]);
+        self.space.spacing(rarer).min(Self::LONGEST_RANGE / 3.0 * self.spacing)
     }
 
     #[inline(always)]

@@ -36,8 +36,12 @@ impl Steps {
     fn tune(&mut self, work: Counters, longest: f64) {
         if !self.is_fixed {
             self.step = restepped((self.step, self.path), ACCEPTANCE, work).min(longest);
-            self.path = self.step / 1.5;
         }
+    }
+
+    /// Neither is the free path now, but the shorter is seldom much longer.
+    fn probe_path(&self) -> f64 {
+        (self.step / 1.5).min(2.0 * self.path)
     }
 
     /// Whether the sweep is over. If so, the next begins.
@@ -105,7 +109,7 @@ impl<const D: usize> Motion<D> for Consensus {
     }
 
     fn probe_path(&self) -> Option<f64> {
-        Some(self.steps.path)
+        Some(self.steps.probe_path())
     }
 }
 
@@ -190,6 +194,6 @@ impl<const D: usize> Motion<D> for Reference<D> {
     }
 
     fn probe_path(&self) -> Option<f64> {
-        Some(self.steps.path)
+        Some(self.steps.probe_path())
     }
 }

@@ -24,7 +24,7 @@ pub fn taylor(a: f64, middle: f64) -> Vec<f64> {
     let (mut coefficients, mut factor) = (Vec::new(), libm::tgamma(a).recip());
     for n in 0.. {
         let coefficient = factor * lower(a + f64::from(n), middle);
-        if n % 2 == 0 && f64::from(n) > middle && coefficient * middle.powi(n) < 1e-14 {
+        if n % 2 == 0 && f64::from(n) > middle && coefficient * middle.powi(n) < 1e-14 * smooth(a, 0.0) {
             break;
         }
         coefficients.push(coefficient);

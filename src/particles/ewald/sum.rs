@@ -5,6 +5,7 @@ use super::powers::{CHUNK, power_sum};
 use super::special::{smooth, taylor, transform};
 use super::waves::{Waves, contract};
 use crate::particles::cells::{Cells, Found, MOST_TYPES, Tag};
+use crate::particles::potential::Power;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
 use crate::space::{Point, ball_volume};
@@ -75,7 +76,24 @@ impl<const D: usize> Ewald<D> {
         }
         let waves = system.n as f64 * (DEPTH / std::f64::consts::PI).powi(D as i32);
         let balanced = (2.0 * waves / PAIR_COST).powf(0.5 / D as f64);
-        (range.max(system.spacing * balanced.max(LEAST_CUTOFF)), true)
+        (range.max(system.spacing * balanced.max(LEAST_CUTOFF)).max(Self::reach_of_large(system)), true)
+    }
+
+    /// The cutoff that particles far larger than the spacing need. The splitting hardly screens a steep power, which must
+    /// so have fallen by itself, from where it is kT or its own unit.
+    fn reach_of_large(system: &System<D>) -> f64 {
+        let reach = |pair: usize, power: &Power| {
+            let (a, root) = (power.exponent / 2.0, power.exponent.recip());
+            let size = power.sigma * (system.beta * power.epsilon.abs()).max(1.0).powf(root);
+            let unscreened = (1.0 - DEPTH.powf(a) * smooth(a, DEPTH)).max(0.0);
+            size.min(system.room(pair)) * (1e11 * unscreened).powf(root)
+        };
+        let pairs = system.radials().iter().enumerate();
+        let powers = pairs.flat_map(|(pair, radial)| radial.powers.iter().map(move |power| (pair, power)));
+        powers
+            .filter(|entry| entry.1.cutoff.is_infinite())
+            .map(|(pair, power)| reach(pair, power))
+            .fold(0.0, f64::max)
     }
 
     /// The near pairs of a particle, each counted once, that take as long as its share of the total energy.

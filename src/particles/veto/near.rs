@@ -20,9 +20,12 @@ const CLOSEST: f64 = 1.0 / 64.0;
 /// Added to or taken from the bits of a square, this changes it by 2^-11 or more. Single precision errs by less than
 /// 2^-19 units, which changes a square by less than that from `CLOSEST` on.
 const MARGIN: i32 = 1 << 13;
-/// A bin of this mass is sure to be looked at. Totals above `STEEP` kT would lose the digits of further bins.
-const CERTAIN: f64 = 1e100;
+/// Not a bound, but a mark: a bin of this mass is sure to be looked at. Totals above `STEEP` kT would lose the
+/// digits of further bins.
+pub const CERTAIN: f64 = 1e100;
 const STEEP: f64 = 1e6;
+/// A bin with more kT than this may hold too many false candidates, as at the foot of a wall.
+const LOOSE: f64 = 16.0;
 
 /// A partner, as seen from the start of a straight path.
 #[derive(Clone, Copy, Debug)]
@@ -112,6 +115,42 @@ fn running_totals(
         }
     }
     totals
+}
+
+/// [`Profiles::climb`] within one bin, in stretches that are halved until their own bounds are low. None is above
+/// the bin's, `ceiling`, so the pair stays within the energy that the running totals allow it.
+#[cold]
+fn climb_finely(
+    radial: &Radial,
+    (way, ceiling): (usize, f64),
+    (mut r, to): (f64, f64),
+    (energy, temperature): (&mut f64, f64),
+    random: &mut Random,
+) -> Result<Option<f64>> {
+    let (sign, mut width) = (if way == INWARD { -1.0 } else { 1.0 }, (to - r).abs());
+    while sign * (to - r) > 0.0 {
+        let next = if width < sign * (to - r) { r + sign * width } else { to };
+        let bound = radial.steepness(r.min(next), r.max(next), 1)[way].min(ceiling);
+        let (mass, shortest) = (bound * sign * (next - r), width < 1e-14 * r);
+        if mass > LOOSE * temperature && !shortest {
+            width /= 2.0;
+            continue;
+        }
+        // Across a stretch as short as rounding, only the ends count. Beyond the range of numbers there is a wall.
+        let mass = if shortest { radial.continuous(next) - radial.continuous(r) } else { mass };
+        if mass <= *energy {
+            (*energy, r, width) = (*energy - mass.max(0.0), next, 2.0 * width);
+        } else if shortest {
+            return Ok(Some(r));
+        } else {
+            r += sign * *energy / bound;
+            if confirm(sign * radial.slope(r), bound, bound * choose(1, random).1)? {
+                return Ok(Some(r));
+            }
+            *energy = temperature * exponential(random);
+        }
+    }
+    Ok(None)
 }
 
 impl Profiles {
@@ -261,7 +300,15 @@ impl Profiles {
         while sign * (to - r) > 0.0 {
             let (ends, bound) = self.bin(potential, bin, WAY);
             let next = if sign * (to - ends[WAY]) > 0.0 { ends[WAY] } else { to };
-            let mass = bound * sign * (next - r);
+            let mut mass = bound * sign * (next - r);
+            if mass > LOOSE * temperature
+                && (bound.is_infinite() || sign * potential.1.slope(r) < bound / 4.0)
+            {
+                match climb_finely(potential.1, (WAY, bound), (r, next), (energy, temperature), random)? {
+                    None => mass = 0.0,
+                    event => return Ok(event),
+                }
+            }
             if mass <= *energy {
                 (*energy, r) = (*energy - mass, next);
                 bin = if WAY == INWARD { bin.saturating_sub(1) } else { bin + 1 };
@@ -273,10 +320,7 @@ impl Profiles {
                 continue;
             }
             r += sign * *energy / bound;
-            // A slope beyond the range of numbers is a wall.
-            if bound.is_infinite()
-                || confirm(sign * potential.1.slope(r), bound, bound * choose(1, random).1)?
-            {
+            if confirm(sign * potential.1.slope(r), bound, bound * choose(1, random).1)? {
                 return Ok(Some(r));
             }
             *energy = temperature * exponential(random);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::coulomb::Candidate;
 use super::far::CellTable;
-use super::near::{Passage, Profiles, Spans};
+use super::near::{CERTAIN, Passage, Profiles, Spans};
 use super::tables::Tables;
 use crate::engine::thinning::{choose, confirm, exponential};
 use crate::particles::cells::{Cells, Found, Place, Tag, square_of};
@@ -171,11 +171,12 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
             let separation = self.cells.separation(self.middle, other.index(), rough);
             let passage = Passage::new(separation, self.direction, self.length);
             let event = if FINITE {
-                let rise =
-                    passage.rise(radial, self.length).max(0.0) + passage.jump(radial, self.length).max(0.0);
-                // The difference of two energies is rounded in proportion to them, which this allows for.
+                let (rise, jump) = (passage.rise(radial, self.length), passage.jump(radial, self.length));
+                // The difference of two energies is rounded in proportion to them, which the bound allows for.
+                let bound = if mass < weight * CERTAIN / 2.0 { mass + 1e-6 } else { f64::INFINITY };
                 let vetoes = passage.square(self.length) < radial.core * radial.core
-                    || confirm(weight * rise, mass + 1e-6, budget)?;
+                    || rise.is_nan()
+                    || confirm(weight * (rise.max(0.0) + jump.max(0.0)), bound, budget)?;
                 vetoes.then_some((0.0, false))
             } else {
                 let first = (budget * temperature, temperature);

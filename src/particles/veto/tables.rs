@@ -70,7 +70,8 @@ pub struct Zone<const D: usize> {
 }
 
 impl<const D: usize> Zone<D> {
-    fn new(system: &System<D>, mesh: &Mesh<D>, radials: &[Radial], skin: f64) -> Self {
+    fn new(system: &System<D>, mesh: &Mesh<D>, kind: usize, skin: f64) -> Self {
+        let (radials, kinds) = (system.radials_of(kind), system.kind_count);
         let (half, side, fuzz) = (skin / 2.0, mesh.cell.max(), FUZZ * mesh.unit);
         let largest = |of: &dyn Fn(&Radial) -> f64| radials.iter().map(of).fold(0.0, f64::max);
         let steepest = |from, to, pieces| {
@@ -82,8 +83,12 @@ impl<const D: usize> Zone<D> {
         };
         let ball = if system.charges.is_empty() { 0.0 } else { Charges::radius(system, mesh, half) };
         let wall = largest(&|radial| radial.core).max(last_step(FAR_STEP)).max(ball).max(0.1 * side);
+        // Rare particles may be many cells wide.
+        let widest = (0..kinds)
+            .map(|other| 3.0 * system.room(kind * kinds + other))
+            .fold(WIDEST_NEAR * side, f64::max);
         let beyond = |rise: f64| {
-            let mut ladder = std::iter::successors(Some(WIDEST_NEAR * side), |r| Some(r / 1.02));
+            let mut ladder = std::iter::successors(Some(widest), |r| Some(r / 1.02));
             let steep = |&r: &f64| r <= wall || system.beta * skin * steepest(r / 1.02, r, 1) > rise;
             ladder.find(steep).map_or(wall, |r| r.max(wall)) + half + 4.0 * fuzz
         };
@@ -116,9 +121,8 @@ pub struct Tables<const D: usize> {
 impl<const D: usize> Tables<D> {
     pub fn new(system: &System<D>, tuning: Tuning) -> Self {
         let (mesh, skin) = (Mesh::new(system, tuning.level), tuning.skin);
-        let zones: Vec<Zone<D>> = (0..system.kind_count)
-            .map(|kind| Zone::new(system, &mesh, system.radials_of(kind), skin))
-            .collect();
+        let zones: Vec<Zone<D>> =
+            (0..system.kind_count).map(|kind| Zone::new(system, &mesh, kind, skin)).collect();
         let widest = zones.iter().map(|zone| zone.near.square).fold(0.0, f32::max);
         let farthest = f64::from(widest).sqrt() * mesh.unit + skin;
         let profiles = Profiles::new(system.radials(), mesh.unit, farthest, system.beta);

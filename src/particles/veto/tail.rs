@@ -40,18 +40,27 @@ impl Tail {
             |radial: &Radial| radial.powers.clone().into_iter().filter(|power| power.cutoff.is_infinite());
         let softest =
             radials.iter().flat_map(endless).map(|power| power.exponent).fold(D as f64 + 6.0, f64::min);
-        let (power, mut steepest) = (softest + 1.0, 0.0f64);
+        // Bounds on the slope, each with the distance up to which it holds, in units of `nearest`.
+        let mut slopes: Vec<(f64, f64)> = Vec::new();
         for radial in radials {
-            steepest = steepest.max(endless(radial).map(|term| term.slope(nearest).abs()).sum());
-            let edges = std::iter::successors(Some(nearest), |r| Some(1.02 * r));
-            for r in edges.take_while(|&r| r < radial.range()) {
-                let [inward, outward] = radial.steepness(r, 1.02 * r, 1);
-                steepest = steepest.max(inward.max(outward) * (1.02 * r / nearest).powf(power));
-            }
+            slopes.push((endless(radial).map(|term| term.slope(nearest).abs()).sum(), 1.0));
+            let edges =
+                std::iter::successors(Some(nearest), |r| Some(1.02 * r)).take_while(|&r| r < radial.range());
+            slopes.extend(edges.map(|r| {
+                (radial.steepness(r, 1.02 * r, 1).into_iter().fold(0.0, f64::max), 1.02 * r / nearest)
+            }));
         }
         let surface = D as f64 * ball_volume(D, nearest + slack) / (nearest + slack);
-        let total = steepest * nearest * surface / ((power - D as f64) * mesh.cell.0.iter().product::<f64>());
-        Self { radius, slack, nearest, steepest, power, total }
+        let with_power = |power: f64| {
+            let steepest = slopes.iter().map(|(slope, r)| slope * r.powf(power)).fold(0.0, f64::max);
+            let total =
+                steepest * nearest * surface / ((power - D as f64) * mesh.cell.0.iter().product::<f64>());
+            Self { radius, slack, nearest, steepest, power, total }
+        };
+        // Any power up to that of the softest endless term will do. A soft term with a far cutoff wants a low one.
+        let powers = std::iter::successors(Some(softest + 1.0), |power| Some(power - 0.25));
+        let tails = powers.take_while(|&power| power > D as f64 + 0.2).map(with_power);
+        tails.fold(with_power(softest + 1.0), |best, tail| if tail.total < best.total { tail } else { best })
     }
 
     /// The rate per volume at this distance, times the volume of a cell.
@@ -69,6 +78,7 @@ impl Tail {
             self.slack + self.nearest * (1.0 - random.random::<f64>()).powf((D as f64 - self.power).recip());
         let point = Vector::<D>::direction(random) * y;
         let offset = Vector::from_fn(|a| (point[a] / mesh.cell[a]).round());
-        (!covers(mesh, self.radius, offset)).then(|| (offset, self.bound::<D>(y)))
+        // Cells further out than rounding tells apart have a share of the true rate below rounding.
+        (!covers(mesh, self.radius, offset) && y < 1e16 * self.nearest).then(|| (offset, self.bound::<D>(y)))
     }
 }
