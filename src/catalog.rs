@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use crate::{
-    EventChain, HardDisks, HardSpheres, Interaction, Metropolis, Model, Particles, PerPair, Result, Sampler,
-    Substance, Variant,
+    Angles, Bonds, Dihedrals, EventChain, HardDisks, HardSpheres, Interaction, Metropolis, Model, Particles,
+    PerPair, Result, Sampler, Substance, Variant,
 };
 
 /// A small instance of a model, and a sampler that fits it.
@@ -33,8 +33,8 @@ pub fn pairs() -> Result<Vec<Pair>> {
             "reversible",
             Sampler::EventChain(EventChain {
                 variant: Some(Variant::Straight),
-                chain_length: None,
                 reversible: true,
+                ..EventChain::default()
             }),
         ),
         ("metropolis", Sampler::Metropolis(Metropolis::default())),
@@ -63,7 +63,7 @@ pub fn pairs() -> Result<Vec<Pair>> {
 }
 
 /// Between them, these have every kind of factor.
-fn soft() -> Result<[(&'static str, Arc<dyn Model>); 2]> {
+fn soft() -> Result<[(&'static str, Arc<dyn Model>); 3]> {
     let truncated = Interaction::LennardJones {
         epsilon: 1.0.into(),
         sigma: PerPair::ByType(vec![vec![1.0, 0.8], vec![0.8, 0.9]]),
@@ -76,7 +76,21 @@ fn soft() -> Result<[(&'static str, Arc<dyn Model>); 2]> {
         Interaction::Coulomb { prefactor: 1.0 },
     ];
     let salt = Substance { charges: Some([1.0, -1.0].repeat(3)), ..Substance::new(1.0, ions) };
+    let chain = [
+        Interaction::lennard_jones(0.5, 1.0),
+        Interaction::Coulomb { prefactor: 1.0 },
+        Interaction::Bond(Bonds { indices: vec![[0, 1], [1, 2], [2, 3]], k: vec![50.0], r0: vec![1.0] }),
+        Interaction::Angle(Angles { indices: vec![[0, 1, 2], [1, 2, 3]], k: vec![5.0], theta0: vec![2.0] }),
+        Interaction::Dihedral(Dihedrals {
+            indices: vec![[0, 1, 2, 3]],
+            k: vec![0.5],
+            multiplicity: vec![3.0],
+            phase: vec![0.0],
+        }),
+    ];
+    let molecule = Substance { charges: Some(vec![1.0, -1.0, 0.0, 1.0, -1.0]), ..Substance::new(1.0, chain) };
     Ok([
+        ("molecule", Arc::new(Particles::<3>::new(5, 0.01, molecule)?)),
         ("mixture", Arc::new(Particles::<2>::new(12, 0.5, mixture)?)),
         ("salt", Arc::new(Particles::<3>::new(6, 0.1, salt)?)),
     ])

@@ -31,10 +31,12 @@ mod space;
 mod stats;
 mod store;
 
-pub use engine::{Random, Stop, Streams};
+pub use engine::{Lifting, Random, Stop, Streams};
 pub use error::{Error, Result};
 pub use hard::{HardDisks, HardParticles, HardSpheres};
-pub use particles::{Interaction, PairPotential, Particles, PerPair, Substance, Tabulated};
+pub use particles::{
+    Angles, Bonds, Dihedrals, Interaction, PairPotential, Particles, PerPair, Substance, Tabulated,
+};
 pub use run::{
     Callback, Chain, Checkpoint, Configuration, Cost, Counters, Dtype, EventChain, Function, Layout,
     Measurement, Metropolis, Model, Observable, Progress, ReplicaStats, Run, Sampler, SavedSimulation,

@@ -8,11 +8,13 @@
 
 from . import io, plot
 from ._core import VERSION as __version__
+from .bonded import Angle, Bond, Dihedral
 from .curve import Scan
 from .estimates import Estimate, estimate, jackknife
 from .hard import HardDisks, HardSpheres
 from .interactions import Coulomb, HardCore, Interaction, InversePower, LennardJones, Tabulated
 from .model import Model
+from .molecules import Water, dielectric_constant, polymers, water
 from .observables import Observable
 from .particles import Particles
 from .running import partial_result, sample, scan
@@ -22,7 +24,10 @@ from .summary import Summary
 from .trace import Trace
 
 __all__ = [
+    "Angle",
+    "Bond",
     "Coulomb",
+    "Dihedral",
     "Estimate",
     "EventChain",
     "FactorizedMetropolis",
@@ -43,12 +48,16 @@ __all__ = [
     "Summary",
     "Tabulated",
     "Trace",
+    "Water",
     "__version__",
+    "dielectric_constant",
     "estimate",
     "io",
     "jackknife",
     "partial_result",
     "plot",
+    "polymers",
     "sample",
     "scan",
+    "water",
 ]

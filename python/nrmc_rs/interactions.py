@@ -13,9 +13,9 @@ PerPair: TypeAlias = float | Floats
 
 
 class Interaction(Value):
-    """One term of the energy, summed over all pairs and all their periodic images.
+    """One term of the energy. A pair term is summed over all pairs and all their periodic images.
 
-    A parameter is one number, or a symmetric matrix with a row and a column for each type.
+    Its parameters are each one number, or a symmetric matrix with a row and a column for each type.
     """
 
     _handle: _core.Interaction

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import Floats, floats, ratios, sides
+from .bonded import Angle, Bond, Bonded, Dihedral
 from .interactions import Interaction, LennardJones
 from .model import PARTICLE_DIMENSIONS, Model
 
@@ -23,7 +24,7 @@ class Particles(Model):
         diameters: One per particle, for pictures and files: the largest `sigma` or core of its type.
     """
 
-    _dimensions = PARTICLE_DIMENSIONS
+    _dimensions = PARTICLE_DIMENSIONS | {"dipole": ("axis",), "end_to_end": ("molecule", "axis")}
     n: int
     density: float
     dim: int
@@ -31,6 +32,7 @@ class Particles(Model):
     interactions: tuple[Interaction, ...]
     charges: Floats | None
     types: NDArray[np.int64] | None
+    exclusions: int
     box: Floats
     diameters: Floats
 
@@ -44,6 +46,7 @@ class Particles(Model):
         charges: ArrayLike | None = None,
         types: ArrayLike | None = None,
         *,
+        exclusions: int = 2,
         aspect: Sequence[float] | Literal["lattice"] | None = None,
         start: Literal["lattice", "disordered"] | None = None,
     ) -> None:
@@ -57,11 +60,12 @@ class Particles(Model):
             interactions: The terms of the energy. ``None`` is ``[LennardJones()]``.
             charges: One for all particles, or one for each. `Coulomb` acts on them.
             types: For each particle, its row in the matrices of the interactions, from 0.
+            exclusions: Pairs up to this many bonds apart have no direct pair energy.
             aspect: The ratios of the sides. ``None`` is a square or cube, and ``"lattice"`` fits a crystal.
             start: What replicas start from. ``None`` is a lattice for a simple crystal, and disorder
                 for all else.
         """
-        aspect, substance = ratios(aspect), _substance(temperature, interactions, charges, types)
+        aspect, substance = ratios(aspect), _substance(temperature, interactions, charges, types, exclusions)
         core, box = _core.particles(dim, n, density, _for_core(substance), aspect, start)
         arguments = {"n": int(n), "density": float(density), "dim": int(dim)}
         self._adopt(arguments | _resolved(substance) | {"aspect": aspect, "start": start}, None, core, box)
@@ -75,6 +79,8 @@ class Particles(Model):
         interactions: Sequence[Interaction] | Interaction | None = None,
         charges: ArrayLike | None = None,
         types: ArrayLike | None = None,
+        *,
+        exclusions: int = 2,
     ) -> Self:
         """Start from given positions. The other arguments are those of `Particles`.
 
@@ -85,7 +91,7 @@ class Particles(Model):
         """
         positions, substance = (
             floats("positions", positions),
-            _substance(temperature, interactions, charges, types),
+            _substance(temperature, interactions, charges, types, exclusions),
         )
         dim = positions.shape[-1] if positions.ndim == 2 else 1
         core, lengths = _core.particles_at(positions, sides(box, dim), _for_core(substance))
@@ -119,6 +125,25 @@ class Particles(Model):
             more["charges"] = np.broadcast_to(arguments["charges"], core.size())
         self._freeze(arguments, constructor, _core=core, box=floats("box", box), diameters=diameters, **more)
 
+    def _rows(self, kind: type[Bonded], width: int) -> NDArray[np.int64]:
+        terms = (term.indices.reshape(-1, width) for term in self.interactions if isinstance(term, kind))
+        return np.concatenate([np.empty((0, width), np.int64), *terms])
+
+    @property
+    def bonds(self) -> NDArray[np.int64]:
+        """The rows of all `Bond` terms, in the order of ``bond_lengths``."""
+        return self._rows(Bond, 2)
+
+    @property
+    def angles(self) -> NDArray[np.int64]:
+        """The rows of all `Angle` terms."""
+        return self._rows(Angle, 3)
+
+    @property
+    def dihedrals(self) -> NDArray[np.int64]:
+        """The rows of all `Dihedral` terms."""
+        return self._rows(Dihedral, 4)
+
     def energy(self, positions: ArrayLike) -> Any:
         """The total potential energy of positions of shape ``(n, dim)``, or an array for ``(..., n, dim)``.
 
@@ -136,6 +161,7 @@ def _substance(
     interactions: Sequence[Interaction] | Interaction | None,
     charges: ArrayLike | None,
     types: ArrayLike | None,
+    exclusions: int,
 ) -> dict[str, Any]:
     if interactions is None and charges is not None:
         raise ValueError("charges need interactions that act on them, such as [LennardJones(), Coulomb()]")
@@ -149,6 +175,7 @@ def _substance(
         "interactions": terms,
         "charges": None if charges is None else floats("charges", charges),
         "types": None if types is None else floats("types", types),
+        "exclusions": exclusions,
     }
 
 
@@ -163,4 +190,8 @@ def _resolved(substance: dict[str, Any]) -> dict[str, Any]:
     if (types := substance["types"]) is not None:
         types = types.astype(np.int64)
         types.flags.writeable = False
-    return substance | {"temperature": float(substance["temperature"]), "types": types}
+    return substance | {
+        "temperature": float(substance["temperature"]),
+        "types": types,
+        "exclusions": int(substance["exclusions"]),
+    }

@@ -23,11 +23,13 @@ class EventChain(Sampler):
         chain_length: The mean distance between resamplings of the moving particle and its direction, in the
             model's unit of length.
         reversible: For straight chains: move both ways along each axis, which restores detailed balance.
+        lifting: Who goes on after an event of three or more particles. ``None`` is the ratio rule.
     """
 
     variant: str | None
     chain_length: float | None
     reversible: bool
+    lifting: str | None
 
     def __init__(
         self,
@@ -35,8 +37,9 @@ class EventChain(Sampler):
         *,
         chain_length: float | None = None,
         reversible: bool = False,
+        lifting: Literal["ratio", "inside_first", "outside_first"] | None = None,
     ) -> None:
-        self._adopt(_core.event_chain(variant, chain_length, reversible))
+        self._adopt(_core.event_chain(variant, chain_length, reversible, lifting))
 
 
 class Metropolis(Sampler):

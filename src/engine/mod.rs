@@ -1,6 +1,7 @@
 //! What event-driven samplers share, whatever they sample.
 
 pub(crate) mod chains;
+mod flows;
 pub(crate) mod lifting;
 pub(crate) mod machine;
 pub(crate) mod pacing;
@@ -9,6 +10,7 @@ mod stop;
 mod stream;
 pub(crate) mod thinning;
 
+pub use flows::Lifting;
 pub(crate) use queue::EventQueue;
 pub use stop::Stop;
 pub(crate) use stream::fresh_seed;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::cells::{Cells, Mesh};
 use super::event_chain::impulses;
 use super::ewald::Totals;
+use super::molecules::Molecular;
 use super::system::System;
 use super::veto::{Library, Room, Tables, Tally, Tuning};
 use crate::space::observe::Geometric;
@@ -88,6 +89,7 @@ pub enum Probe<const D: usize> {
     /// Without the impulses that the sweeps report.
     Pressure,
     Geometric(Geometric<D>),
+    Molecular(Molecular),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -203,6 +205,7 @@ impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
                 }
                 out[0] = system.ideal_pressure() * (1.0 + excess);
             }
+            Probe::Molecular(molecular) => molecular.measure(system, &self.cells.points, out),
             Probe::Geometric(geometric) => {
                 let sizes = (system.spacing.min(system.space.sides().min()) / 2.0, 0.8 * system.spacing);
                 let grid = Grid::new(system.space, self.cells.points.clone(), sizes, |_| 0);

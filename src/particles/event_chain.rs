@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::cells::{Cells, Tag};
 use super::chain::{Ledger, Motion, Shared};
+use super::molecules::{Event, first_event};
 use super::system::System;
 use super::veto::{Hit, Room, Scan, Tables, Tally, Tuning};
 use crate::engine::chains::{Chains, Crowd, Flying};
 use crate::engine::lifting;
 use crate::engine::pacing::retimed;
 use crate::space::Vector;
-use crate::{Counters, EventChain, Random, Result, Stop, Variant};
+use crate::{Counters, EventChain, Lifting, Random, Result, Stop, Variant};
 
 /// In spacings: the free path of a liquid, and the longest that counts. In a gas, a sweep has fewer events.
 const LIQUID_PATH: f64 = 0.1;
@@ -27,12 +28,45 @@ const PATHS_IN_SKIN: f64 = 1.35;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Flights<const D: usize> {
     variant: Variant,
+    lifting: Lifting,
     tuning: Tuning,
     chains: Chains<D>,
 }
 
 fn tuning_for<const D: usize>(system: &System<D>, level: u8, path: f64) -> Tuning {
     Tuning::new(system, level, (PATHS_IN_SKIN * path).min(Tuning::longest(system, level)))
+}
+
+/// What ends a flight.
+enum Ending<'a, const D: usize> {
+    Free,
+    Pair(Hit<D>),
+    Bonded(Event<'a, D>),
+}
+
+/// How far a particle gets along a unit vector, up to `length`, and why.
+#[inline(always)]
+fn fly<'a, const D: usize>(
+    (system, tables, cells): (&'a System<D>, &Tables<D>, &Cells<D>),
+    (tag, direction, length): (Tag, Vector<D>, f64),
+    room: &mut Room<D>,
+    random: &mut Random,
+    tally: &mut Tally,
+) -> Result<(f64, Ending<'a, D>)> {
+    // Bonded factors first: they are few and stiff, and leave the others a short segment.
+    let bonded = if system.topology.factors.is_empty() {
+        None
+    } else {
+        first_event((system, &cells.points), (tag.index(), direction), length, &mut room.waves, random)?
+    };
+    let mut scan = Scan::<D, false>::new(
+        (system, tables, cells),
+        tag,
+        direction,
+        bonded.map_or(length, |event| event.travel),
+    );
+    scan.run(room, random, tally)?;
+    Ok((scan.limit, scan.hit.map(Ending::Pair).or(bonded.map(Ending::Bonded)).unwrap_or(Ending::Free)))
 }
 
 /// The mean free path in a configuration, from flights that move nothing.
@@ -49,9 +83,9 @@ pub fn free_path<const D: usize>(
         stop.check()?;
         let (tag, direction) =
             (Tag::new(system, random.random_range(0..system.n as u32) as usize), Vector::direction(random));
-        let mut scan = Scan::<D, false>::new((system, tables, cells), tag, direction, tables.tuning.skin);
-        scan.run(room, random, &mut Tally::default())?;
-        (travel, events) = (travel + scan.limit, events + f64::from(scan.hit.is_some()));
+        let segment = (tag, direction, tables.tuning.skin);
+        let (length, ending) = fly((system, tables, cells), segment, room, random, &mut Tally::default())?;
+        (travel, events) = (travel + length, events + f64::from(!matches!(ending, Ending::Free)));
     }
     Ok((travel / events).clamp(1e-9 * system.spacing, LONGEST_PATH * system.spacing))
 }
@@ -86,6 +120,7 @@ impl<const D: usize> Flights<D> {
         let variant = settings.variant.unwrap_or(Variant::Newtonian);
         Self {
             variant,
+            lifting: settings.lifting.unwrap_or_default(),
             tuning: tuning_for(system, 0, path),
             chains: Chains::new(crowd(system, variant), path, settings),
         }
@@ -98,14 +133,19 @@ fn crowd<const D: usize>(system: &System<D>, variant: Variant) -> Crowd {
 
 /// Hands the motion to the partner of an event.
 #[inline(always)]
-fn lift<const D: usize>(variant: Variant, chains: &mut Chains<D>, hit: Hit<D>, random: &mut Random) {
-    let (Flying { active, velocity, .. }, other) = (chains.flying, hit.partner.index());
-    let along = velocity.dot(hit.normal);
-    if hit.at_jump {
+fn lift<const D: usize>(
+    variant: Variant,
+    chains: &mut Chains<D>,
+    (other, normal, at_jump): (usize, Vector<D>, bool),
+    random: &mut Random,
+) {
+    let Flying { active, velocity, .. } = chains.flying;
+    let along = velocity.dot(normal);
+    if at_jump {
         chains.flying.virial += along / velocity.square();
     }
     // Particles that coincide have no normal, and any serves.
-    let normal = if hit.normal.square() > 0.0 { hit.normal * along.signum() } else { velocity };
+    let normal = if normal.square() > 0.0 { normal * along.signum() } else { velocity };
     let per_square = normal.square().recip();
     chains.flying.active = other;
     chains.flying.velocity = match variant {
@@ -119,6 +159,32 @@ fn lift<const D: usize>(variant: Variant, chains: &mut Chains<D>, hit: Hit<D>, r
         Variant::Reflective => lifting::reflect(velocity, normal, per_square),
         Variant::Forward => lifting::forward(velocity, normal, per_square, random),
     };
+}
+
+/// Hands the motion on inside a bonded factor.
+fn lift_bonded<const D: usize>(
+    (variant, lifting): (Variant, Lifting),
+    chains: &mut Chains<D>,
+    event: &Event<D>,
+    random: &mut Random,
+) {
+    let (Flying { active, velocity, .. }, members) = (chains.flying, event.factor.members());
+    let (from, gradients) = (event.factor.place(active), &event.gradients[..members.len()]);
+    if members.len() == 2 {
+        lift(variant, chains, (members[1 - from] as usize, gradients[0], false), random);
+    } else if variant == Variant::Newtonian {
+        chains.velocities[active] = velocity;
+        let mut velocities = [Vector::ZERO; 4];
+        members
+            .iter()
+            .zip(&mut velocities)
+            .for_each(|(&member, own)| *own = chains.velocities[member as usize]);
+        let next = lifting.kick(gradients, &mut velocities, from, random.random());
+        members.iter().zip(velocities).for_each(|(&member, own)| chains.velocities[member as usize] = own);
+        (chains.flying.active, chains.flying.velocity) = (members[next] as usize, velocities[next]);
+    } else {
+        chains.flying.active = members[lifting.pass(gradients, velocity, from, random.random())] as usize;
+    }
 }
 
 impl<const D: usize> Motion<D> for Flights<D> {
@@ -140,7 +206,7 @@ impl<const D: usize> Motion<D> for Flights<D> {
         Ledger { random, counters, tally }: &mut Ledger,
         pause: u64,
     ) -> Result<Option<f64>> {
-        let (variant, tables) = (self.variant, &**tables);
+        let (variant, lifting, tables) = (self.variant, self.lifting, &**tables);
         self.chains.sweep(crowd(system, variant), random, (counters, pause), |chains, random, budget| {
             let mut work = Counters::default();
             while work.proposals < budget && chains.flying.left > 0.0 {
@@ -148,21 +214,19 @@ impl<const D: usize> Motion<D> for Flights<D> {
                 let (tag, speed, before) =
                     (Tag::new(system, active), velocity.square().sqrt(), tally.candidates());
                 let (direction, rest) = (velocity * speed.recip(), left * speed);
-                let mut scan = Scan::<D, false>::new(
-                    (system, tables, cells),
-                    tag,
-                    direction,
-                    rest.min(tables.tuning.skin),
-                );
-                scan.run(room, random, tally)?;
-                let (travel, hit) = (scan.limit, scan.hit);
+                let segment = (tag, direction, rest.min(tables.tuning.skin));
+                let (travel, ending) = fly((system, tables, cells), segment, room, random, tally)?;
                 cells.shift(tag, direction * travel);
                 chains.flying.left = if travel < rest { left - travel * speed.recip() } else { 0.0 };
                 work.proposals += 1 + tally.candidates() - before;
-                if let Some(hit) = hit {
-                    work.events += 1;
-                    lift(variant, chains, hit, random);
+                match ending {
+                    Ending::Free => continue,
+                    Ending::Pair(hit) => {
+                        lift(variant, chains, (hit.partner.index(), hit.normal, hit.at_jump), random);
+                    }
+                    Ending::Bonded(event) => lift_bonded((variant, lifting), chains, &event, random),
                 }
+                work.events += 1;
             }
             Ok(work)
         })

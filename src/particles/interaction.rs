@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use super::molecules::{Angles, Bonds, Dihedrals, Rows};
 use super::potential::{PairPotential, Power};
 use super::radial::Radial;
 use crate::error::ensure;
-use crate::{Json, Result, json};
+use crate::{Json, Result, fingerprint, json};
 
 const STEEPEST: f64 = 256.0;
 
@@ -62,16 +63,25 @@ impl<T> PerPair<T> {
     }
 }
 
+/// A short array as it is, and a long one as its fingerprint.
+pub fn brief<T: serde::Serialize + Copy>(values: &[T], real: impl Fn(T) -> f64) -> Json {
+    if values.len() <= 16 {
+        json!(values)
+    } else {
+        json!(fingerprint(&values.iter().copied().map(real).collect::<Vec<_>>()))
+    }
+}
+
 /// What a number must be, in words and as a test.
-type Rule = (&'static str, fn(f64) -> bool);
-const FINITE: Rule = ("finite", f64::is_finite);
-const SIZE: Rule = ("finite and not negative", |value| value.is_finite() && value >= 0.0);
+pub type Rule = (&'static str, fn(f64) -> bool);
+pub const FINITE: Rule = ("finite", f64::is_finite);
+pub const SIZE: Rule = ("finite and not negative", |value| value.is_finite() && value >= 0.0);
 const CUTOFF: Rule = ("positive", |value| value > 0.0);
 const CUTOFFS: Rule = ("zero or more", |value| value >= 0.0);
 const EXPONENT: Rule = ("above 0 and at most 256", |value| value > 0.0 && value <= STEEPEST);
 
-/// One term of the energy, summed over all pairs and all their periodic images. A cutoff truncates it, with no
-/// shift and no tail correction.
+/// One term of the energy. A pair term is summed over all pairs and all their periodic images. A cutoff truncates it,
+/// with no shift and no tail correction.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Interaction {
@@ -108,6 +118,12 @@ pub enum Interaction {
     },
     /// A [`Tabulated`](crate::Tabulated) potential, or one of the caller's own.
     Pair(PerPair<Arc<dyn PairPotential>>),
+    /// Springs between listed particles.
+    Bond(Bonds),
+    /// Angles between bonds.
+    Angle(Angles),
+    /// Torsions about bonds.
+    Dihedral(Dihedrals),
 }
 
 impl Interaction {
@@ -121,13 +137,23 @@ impl Interaction {
         Self::Pair(PerPair::All(Arc::new(potential)))
     }
 
+    /// The rows of a bonded term.
+    pub(super) fn rows(&self) -> Option<Rows<'_>> {
+        match self {
+            Self::Bond(bonds) => Some(bonds.rows()),
+            Self::Angle(angles) => Some(angles.rows()),
+            Self::Dihedral(dihedrals) => Some(dihedrals.rows()),
+            _ => None,
+        }
+    }
+
     fn name(&self) -> &'static str {
         match self {
             Self::LennardJones { .. } => "LennardJones",
             Self::InversePower { .. } => "InversePower",
             Self::HardCore { .. } => "HardCore",
             Self::Coulomb { .. } => "Coulomb",
-            Self::Pair(_) => "the pair potential",
+            _ => self.rows().map_or("the pair potential", |rows| rows.name()),
         }
     }
 
@@ -141,7 +167,7 @@ impl Interaction {
                 cutoff,
             ),
             Self::HardCore { diameter } => (vec![("diameter", diameter, SIZE)], &None),
-            Self::Coulomb { .. } | Self::Pair(_) => (Vec::new(), &None),
+            _ => (Vec::new(), &None),
         };
         // In a matrix, zero switches a pair off. Alone, it would be meant as no cutoff.
         let rule = |cutoff: &PerPair| if matches!(cutoff, PerPair::All(_)) { CUTOFF } else { CUTOFFS };
@@ -154,6 +180,7 @@ impl Interaction {
     /// # Errors
     /// If a parameter is out of range, or a matrix is not symmetric or differs in size from another.
     pub fn validate(&self) -> Result<Option<usize>> {
+        self.rows().map_or(Ok(()), |rows| rows.validate())?;
         let mut sizes = Vec::new();
         for (parameter, values, (wanted, holds)) in self.parameters() {
             let name = format!("{parameter} of {}", self.name());
@@ -188,7 +215,8 @@ impl Interaction {
     }
 
     pub(super) fn describe(&self) -> Json {
-        let mut description = json!({"name": self.name()});
+        let mut description =
+            self.rows().map_or_else(|| json!({"name": self.name()}), |rows| rows.describe());
         for (name, values, _) in self.parameters() {
             description[name] = values.describe(|&value| json!(value));
         }
@@ -216,7 +244,7 @@ impl Interaction {
             }
             Self::HardCore { diameter } => radial.core = radial.core.max(*diameter.get(types)),
             Self::Pair(potentials) => radial.add_other(potentials.get(types).clone()),
-            Self::Coulomb { .. } => {}
+            Self::Coulomb { .. } | Self::Bond(_) | Self::Angle(_) | Self::Dihedral(_) => {}
         }
     }
 }

@@ -6,6 +6,7 @@ mod event_chain;
 mod ewald;
 mod interaction;
 mod model;
+mod molecules;
 mod potential;
 mod radial;
 mod start;
@@ -16,6 +17,7 @@ mod veto;
 
 pub use interaction::{Interaction, PerPair};
 pub use model::Particles;
+pub use molecules::{Angles, Bonds, Dihedrals};
 pub use potential::PairPotential;
 pub use system::Substance;
 pub use tabulated::Tabulated;

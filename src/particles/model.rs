@@ -6,7 +6,8 @@ use super::cells::{Cells, MOST_PARTICLES, Mesh};
 use super::chain::{Motion, Probe, Shared, SoftChain};
 use super::event_chain::{Flights, free_path};
 use super::ewald::Ewald;
-use super::interaction::Interaction;
+use super::interaction::{Interaction, brief};
+use super::molecules::Molecular;
 use super::start::{admit, ensure_room, generate};
 use super::system::{Substance, System};
 use super::trials::{Consensus, Reference};
@@ -55,15 +56,6 @@ enum Origin<const D: usize> {
 enum Beginning<'a, const D: usize> {
     Fresh(Vec<Point<D>>, &'a Streams),
     Saved(&'a [u8]),
-}
-
-/// A short array as it is, and a long one as its fingerprint.
-fn brief<T: serde::Serialize + Copy>(values: &[T], real: impl Fn(T) -> f64) -> Json {
-    if values.len() <= 16 {
-        json!(values)
-    } else {
-        json!(fingerprint(&values.iter().copied().map(real).collect::<Vec<_>>()))
-    }
 }
 
 impl<const D: usize> Particles<D> {
@@ -135,6 +127,7 @@ impl<const D: usize> Particles<D> {
         description["charges"] =
             json!(substance.charges.as_ref().map(|charges| brief(charges, |charge| charge)));
         description["types"] = json!(substance.types.as_ref().map(|types| brief(types, |one| one as f64)));
+        description["exclusions"] = json!(substance.exclusions);
         Ok(Self { shared, substance, origin, description })
     }
 
@@ -243,7 +236,10 @@ impl<const D: usize> Model for Particles<D> {
     }
 
     fn observables(&self) -> Vec<(&'static str, Cost)> {
-        [vec![("energy", Cost::Cheap), ("pressure", Cost::Cheap)], Geometric::<D>::names()].concat()
+        let molecular =
+            Molecular::all(&self.shared.system).into_iter().map(|entry| (entry.0, entry.1)).collect();
+        let own = vec![("energy", Cost::Cheap), ("pressure", Cost::Cheap)];
+        [own, molecular, Geometric::<D>::names(), vec![("partial_rdf", Cost::Costly)]].concat()
     }
 
     fn measurement(&self, request: &Observable) -> Result<Measurement> {
@@ -251,6 +247,16 @@ impl<const D: usize> Model for Particles<D> {
         let (probe, layout) = match request.name.as_str() {
             "energy" => request.read([]).map(|[]| (Probe::Energy, Layout::new(Dtype::Real, &[])))?,
             "pressure" => request.read([]).map(|[]| (Probe::Pressure, Layout::new(Dtype::Real, &[])))?,
+            name if let Some((.., probe, layout)) =
+                Molecular::all(system).into_iter().find(|entry| entry.0 == name) =>
+            {
+                request.read([]).map(|[]| (Probe::Molecular(probe), layout))?
+            }
+            "partial_rdf" => {
+                let types = self.substance.types.clone().unwrap_or_else(|| vec![0; system.n]);
+                Geometric::by_type(request, &system.space, types)
+                    .map(|(probe, layout)| (Probe::Geometric(probe), layout))?
+            }
             _ => Geometric::new(request, &system.space, system.n)
                 .map(|(probe, layout)| (Probe::Geometric(probe), layout))?,
         };

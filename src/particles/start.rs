@@ -3,6 +3,7 @@
 use rand::seq::SliceRandom;
 
 use super::cells::{Cells, Found, Mesh, Tag};
+use super::molecules::{Shape, grow};
 use super::radial::Radial;
 use super::system::System;
 use crate::error::ensure;
@@ -62,13 +63,20 @@ impl<const D: usize> Spheres<D> for Bodies<'_, D> {
         for (other, rough) in (0..self.found.count).map(|k| self.found.get(k)) {
             let neighbor =
                 Neighbor { index: other.index(), separation: cells.separation(point, other.index(), rough) };
-            visit(neighbor, self.contacts[tag.kind() * self.system.kind_count + other.kind()]);
+            if !self.system.excludes([index, other.index()], neighbor.separation) {
+                visit(neighbor, self.contacts[tag.kind() * self.system.kind_count + other.kind()]);
+            }
         }
     }
 
     fn push(&mut self, index: usize, step: Vector<D>) {
         let longest = self.system.space.sides().min();
-        self.cells.shift(Tag::new(self.system, index), Vector(step.0.map(|x| x.clamp(-longest, longest))));
+        // Bonded particles with no size, such as the hydrogens of water, come along.
+        let bonded = self.system.topology.neighbors_of(index).iter().map(|&other| other as usize);
+        let riders = bonded.filter(|&other| self.widest[self.system.kinds[other] as usize] == 0.0);
+        for one in riders.chain([index]) {
+            self.cells.shift(Tag::new(self.system, one), Vector(step.0.map(|x| x.clamp(-longest, longest))));
+        }
     }
 }
 
@@ -127,7 +135,11 @@ fn separated<const D: usize>(
 
 /// Whether one kind of neutral particle is well inside the range where a close-packed crystal is stable.
 fn is_crystal<const D: usize>(system: &System<D>) -> bool {
-    let ([radial], true) = (system.radials(), system.charges.is_empty()) else { return false };
+    let ([radial], true) =
+        (system.radials(), system.charges.is_empty() && system.topology.factors.is_empty())
+    else {
+        return false;
+    };
     // Triangular or face-centred cubic, whose sites are the integer points of even sum.
     let cell = Vector::<D>::from_fn(|a| if D == 2 && a == 1 { 3f64.sqrt() } else { 1.0 });
     let cell = cell * (system.spacing / (2.0 * cell.0.iter().product::<f64>()).powf((D as f64).recip()));
@@ -157,8 +169,9 @@ pub fn ensure_room<const D: usize>(system: &System<D>) -> Result<()> {
         (0..system.kind_count).map(|kind| ball_volume(D, fits(kind) * own(kind) / 2.0)).collect();
     let filled = system.kinds.iter().map(|&kind| volumes[kind as usize]).sum::<f64>() / system.space.volume();
     let most = if system.kind_count == 1 { CLOSE_PACKING[D - 2] } else { 1.0 };
+    // Excluded pairs may overlap.
     ensure!(
-        filled < most,
+        filled < most || !system.topology.factors.is_empty(),
         "the hard cores would fill {filled:.4} of the box, and {most:.4} is the limit: lower the density"
     );
     Ok(())
@@ -194,6 +207,7 @@ pub fn generate<const D: usize>(
         {
             points.shuffle(random);
         }
+        grow(system, &mut points, random);
         if let Some(points) = separated(system, points, contacts, random, stop)? {
             return Ok(points);
         }
@@ -214,6 +228,17 @@ pub fn admit<const D: usize>(
     stop: &Stop,
 ) -> Result<Vec<Point<D>>> {
     let (points, leeway) = system.space.fitted(given, system.n)?;
+    for factor in &system.topology.factors {
+        let length = factor.coordinate(&factor.corners(&system.space, &points)).0;
+        if let Shape::Bond { .. } = factor.shape {
+            ensure!(
+                length < system.space.sides().min() / 2.0,
+                "the bond {:?} is {length} long, which is longer than half the box {:?}: check the indices and the box",
+                factor.members(),
+                system.space.sides().0
+            );
+        }
+    }
     let mut bodies = Bodies::new(system, points, cores(system));
     if let Some(smallest) = cores(system).into_iter().filter(|&core| core > 0.0).min_by(f64::total_cmp) {
         repair(&mut bodies, leeway, smallest / 2.0, stop)?;

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use super::cells::{MOST_PARTICLES, MOST_TYPES};
 use super::ewald::{CoulombField, Ewald};
 use super::interaction::Interaction;
+use super::molecules::Topology;
 use super::radial::Radial;
 use crate::Result;
 use crate::error::{ensure, ensure_positive};
@@ -24,12 +25,14 @@ pub struct Substance {
     pub charges: Option<Vec<f64>>,
     /// For each particle, its row in the matrices of the interactions.
     pub types: Option<Vec<usize>>,
+    /// Pairs up to this many bonds apart have no direct pair energy. They still feel each other's images.
+    pub exclusions: usize,
 }
 
 impl Substance {
-    /// One type of particle, with no charge.
+    /// One type of particle, with no charge, and with pairs up to two bonds apart excluded.
     pub fn new(temperature: f64, interactions: impl Into<Vec<Interaction>>) -> Self {
-        Self { temperature, interactions: interactions.into(), charges: None, types: None }
+        Self { temperature, interactions: interactions.into(), charges: None, types: None, exclusions: 2 }
     }
 }
 
@@ -48,6 +51,9 @@ pub struct System<const D: usize> {
     /// Scaled so that the Coulomb prefactor is 1. Empty if nothing is charged.
     pub charges: Vec<f64>,
     pub largest_charge: f64,
+    /// What a charge of 1 has become.
+    pub charge_unit: f64,
+    pub topology: Topology,
     ewald: OnceLock<Ewald<D>>,
     field: OnceLock<CoulombField<D>>,
 }
@@ -83,12 +89,14 @@ impl<const D: usize> System<D> {
             radial.finish();
             radial
         };
-        let (space, charges) = (PeriodicBox::new(sides), charges::<D>(n, substance)?);
+        let (space, (charges, charge_unit)) = (PeriodicBox::new(sides), charges::<D>(n, substance)?);
         let mut populations = vec![0; types.len()];
         for &kind in &kinds {
             populations[kind as usize] += 1;
         }
         let system = Self {
+            topology: Topology::new(n, substance, &charges, &space)?,
+            charge_unit,
             populations,
             n,
             space,
@@ -130,8 +138,11 @@ impl<const D: usize> System<D> {
                 radial.is_stable(0.0),
                 "the attraction{between} has no repulsive core, so particles would collapse"
             );
+            let attraction = (extremes[a].0 * extremes[b].1).min(extremes[a].1 * extremes[b].0);
             ensure!(
-                radial.is_stable((extremes[a].0 * extremes[b].1).min(extremes[a].1 * extremes[b].0)),
+                radial.is_stable(attraction)
+                    || self.shields([a, b], attraction)
+                    || self.shields([b, a], attraction),
                 "opposite charges have no repulsive core{between}, so they would collapse: add HardCore, LennardJones \
                  or InversePower"
             );
@@ -159,6 +170,22 @@ impl<const D: usize> System<D> {
             );
         }
         Ok(())
+    }
+
+    /// Whether each charge of the first kind is bonded to a particle that keeps the second kind away, as a hydrogen of
+    /// water is. The energy then has no lower bound, but the way down is behind a barrier that is never crossed.
+    fn shields(&self, [bare, other]: [usize; 2], attraction: f64) -> bool {
+        let repels =
+            |&host: &u32| self.radial(self.kinds[host as usize] as usize, other).is_stable(attraction);
+        let mut charged =
+            (0..self.n).filter(|&index| self.kinds[index] as usize == bare && self.charge(index) != 0.0);
+        charged.all(|index| self.topology.neighbors_of(index).iter().any(repels))
+    }
+
+    /// Whether this image of a pair has no direct energy.
+    #[inline(always)]
+    pub fn excludes(&self, pair: [usize; 2], separation: Vector<D>) -> bool {
+        self.topology.excludes(pair, separation, &self.space)
     }
 
     /// The mean spacing of the rarer of a pair of kinds, which is as far as they can keep apart.
@@ -232,7 +259,7 @@ fn kinds(n: usize, substance: &Substance) -> Result<(Vec<usize>, Vec<u8>)> {
     Ok((present, kinds))
 }
 
-fn charges<const D: usize>(n: usize, substance: &Substance) -> Result<Vec<f64>> {
+fn charges<const D: usize>(n: usize, substance: &Substance) -> Result<(Vec<f64>, f64)> {
     let given = substance.charges.as_deref().unwrap_or(&[0.0]);
     let count = given.len();
     ensure!(count == 1 || count == n, "charges must be one number or {n}, one per particle, got {count}");
@@ -254,5 +281,5 @@ fn charges<const D: usize>(n: usize, substance: &Substance) -> Result<Vec<f64>> 
         }
     }
     let count = if sum > 0.0 && given.iter().any(|&charge| charge != 0.0) { n } else { 0 };
-    Ok(given.iter().cycle().take(count).map(|charge| charge * sum.sqrt()).collect())
+    Ok((given.iter().cycle().take(count).map(|charge| charge * sum.sqrt()).collect(), sum.sqrt()))
 }

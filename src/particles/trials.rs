@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::cells::{Cells, Mesh, Tag};
 use super::chain::{Ledger, Motion, Shared};
 use super::ewald::{self, Amplitudes};
+use super::molecules::rise;
 use super::system::System;
 use super::veto::{Room, Scan, Tables, Tally, Tuning};
 use crate::engine::pacing::restepped;
@@ -84,9 +85,13 @@ impl<const D: usize> Motion<D> for Consensus {
             let (tag, step) = (Tag::new(system, self.steps.next), Vector::in_cube(random) * self.steps.step);
             let length = step.square().sqrt();
             let mut scan = Scan::<D, true>::new((system, tables, cells), tag, step * length.recip(), length);
-            scan.run(room, random, tally)?;
+            let bonded = system.beta * rise((system, &cells.points), tag.index(), step, &mut room.waves);
+            let agreed = bonded == 0.0 || bonded < exponential(random);
+            if agreed {
+                scan.run(room, random, tally)?;
+            }
             counters.proposals += 1;
-            if scan.hit.is_none() {
+            if agreed && scan.hit.is_none() {
                 cells.shift(tag, step);
                 counters.events += 1;
             }

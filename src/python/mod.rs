@@ -70,7 +70,8 @@ mod _core {
     use super::models::{PyModel, catalog, hard_particles, hard_particles_at};
     #[pymodule_export]
     use super::particles::{
-        PyInteraction, coulomb, hard_core, inverse_power, lennard_jones, particles, particles_at, tabulated,
+        PyInteraction, angle, bond, coulomb, dihedral, hard_core, inverse_power, lennard_jones, particles,
+        particles_at, tabulated,
     };
     #[pymodule_export]
     use super::running::{claim, estimate, run};

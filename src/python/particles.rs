@@ -10,7 +10,9 @@ use super::convert::{entries, whole};
 use super::detached;
 use super::models::{GivenAspect, PyModel, aspect_of};
 use crate::error::ensure;
-use crate::{Interaction, PairPotential, Particles, PerPair, Result, Substance, Tabulated};
+use crate::{
+    Angles, Bonds, Dihedrals, Interaction, PairPotential, Particles, PerPair, Result, Substance, Tabulated,
+};
 
 type Array<'py> = PyReadonlyArrayDyn<'py, f64>;
 
@@ -89,9 +91,50 @@ pub fn tabulated(r: Array, energy: Array) -> PyResult<PyInteraction> {
     checked(Interaction::Pair(tables()?))
 }
 
-/// The temperature, the interactions, the charges and the types.
+fn rows<const N: usize>(name: &str, indices: &Array) -> Result<Vec<[usize; N]>> {
+    let (shape, values) = (indices.shape(), entries(indices));
+    let fits = values.is_empty() || (matches!(shape.len(), 1 | 2) && shape[shape.len() - 1] == N);
+    ensure!(fits, "indices of {name} must have the shape (rows, {N}), got {shape:?}");
+    if let Some(value) = values.iter().find(|value| value.fract() != 0.0 || **value < 0.0) {
+        ensure!(false, "indices of {name} must be whole numbers from 0, got {value}");
+    }
+    Ok(values.as_chunks::<N>().0.iter().map(|row| row.map(|index| index as usize)).collect())
+}
+
+#[pyfunction]
+pub fn bond(indices: Array, k: Array, r0: Array) -> PyResult<PyInteraction> {
+    checked(Interaction::Bond(Bonds { indices: rows("Bond", &indices)?, k: entries(&k), r0: entries(&r0) }))
+}
+
+#[pyfunction]
+pub fn angle(indices: Array, k: Array, theta0: Array) -> PyResult<PyInteraction> {
+    checked(Interaction::Angle(Angles {
+        indices: rows("Angle", &indices)?,
+        k: entries(&k),
+        theta0: entries(&theta0),
+    }))
+}
+
+#[pyfunction]
+pub fn dihedral(indices: Array, k: Array, multiplicity: Array, phase: Array) -> PyResult<PyInteraction> {
+    let (indices, k) = (rows("Dihedral", &indices)?, entries(&k));
+    checked(Interaction::Dihedral(Dihedrals {
+        indices,
+        k,
+        multiplicity: entries(&multiplicity),
+        phase: entries(&phase),
+    }))
+}
+
+/// The temperature, the interactions, the charges, the types and the exclusions.
 #[derive(FromPyObject)]
-pub struct GivenSubstance<'py>(f64, Vec<PyInteraction>, Option<Array<'py>>, Option<Array<'py>>);
+pub struct GivenSubstance<'py>(
+    f64,
+    Vec<PyInteraction>,
+    Option<Array<'py>>,
+    Option<Array<'py>>,
+    Bound<'py, PyAny>,
+);
 
 impl GivenSubstance<'_> {
     fn convert(self) -> Result<Substance> {
@@ -111,6 +154,7 @@ impl GivenSubstance<'_> {
             Ok(value as usize)
         };
         Ok(Substance {
+            exclusions: super::convert::whole("exclusions", &self.4)? as usize,
             temperature: self.0,
             interactions: self.1.into_iter().map(|interaction| interaction.0).collect(),
             charges: self.2.map(|charges| list("charges", &charges)).transpose()?,

@@ -17,10 +17,11 @@ fn checked(sampler: Sampler) -> PyResult<PySampler> {
 pub fn describe(py: Python<'_>, sampler: Sampler) -> PyResult<(&'static str, Bound<'_, PyDict>)> {
     let arguments = PyDict::new(py);
     let name = match sampler {
-        Sampler::EventChain(EventChain { variant, chain_length, reversible }) => {
+        Sampler::EventChain(EventChain { variant, chain_length, reversible, lifting }) => {
             arguments.set_item("variant", variant.map(crate::Variant::name))?;
             arguments.set_item("chain_length", chain_length)?;
             arguments.set_item("reversible", reversible)?;
+            arguments.set_item("lifting", lifting.map(crate::Lifting::name))?;
             "EventChain"
         }
         Sampler::Metropolis(Metropolis { step }) => {
@@ -48,9 +49,10 @@ pub fn event_chain(
     variant: Option<&str>,
     chain_length: Option<f64>,
     reversible: bool,
+    lifting: Option<&str>,
 ) -> PyResult<PySampler> {
-    let variant = variant.map(str::parse).transpose()?;
-    checked(Sampler::EventChain(EventChain { variant, chain_length, reversible }))
+    let (variant, lifting) = (variant.map(str::parse).transpose()?, lifting.map(str::parse).transpose()?);
+    checked(Sampler::EventChain(EventChain { variant, chain_length, reversible, lifting }))
 }
 
 #[pyfunction]

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{ensure, ensure_positive, unknown_name};
-use crate::{Error, Result};
+use crate::{Error, Lifting, Result};
 
 /// How an event chain turns at a collision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +55,9 @@ pub struct EventChain {
     pub chain_length: Option<f64>,
     /// Straight chains only: move both ways along each axis, which restores detailed balance.
     pub reversible: bool,
+    /// Who goes on after an event of three or more particles. `None` is the ratio rule.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lifting: Option<Lifting>,
 }
 
 /// The Metropolis algorithm, with trial moves of one particle after another.
@@ -86,7 +89,7 @@ impl Sampler {
     /// If a length is not positive, or two settings contradict each other.
     pub fn validate(&self) -> Result<()> {
         match *self {
-            Self::EventChain(EventChain { variant, chain_length, reversible }) => {
+            Self::EventChain(EventChain { variant, chain_length, reversible, .. }) => {
                 let variant = variant.unwrap_or(Variant::Straight);
                 ensure!(
                     !reversible || variant == Variant::Straight,

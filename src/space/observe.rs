@@ -10,6 +10,7 @@ use crate::error::{ensure, ensure_positive};
 use crate::{Cost, Dtype, Layout, Observable, Result, Stop};
 
 const MOST_DISTANCE_BINS: usize = 1 << 20;
+const MOST_TYPES: usize = 16;
 const MOST_SHELLS: usize = 1 << 10;
 const MOST_WAVES: usize = 1 << 18;
 
@@ -19,8 +20,18 @@ pub enum Geometric<const D: usize> {
     UnwrappedPositions,
     Psi6,
     LocalPsi6,
-    Rdf { r_max: f64 },
-    G6 { r_max: f64 },
+    Rdf {
+        r_max: f64,
+    },
+    /// With the type of each particle, and how many there are of each.
+    PartialRdf {
+        r_max: f64,
+        types: Vec<usize>,
+        counts: Vec<f64>,
+    },
+    G6 {
+        r_max: f64,
+    },
     StructureFactor(Shells<D>),
 }
 
@@ -83,6 +94,26 @@ impl<const D: usize> Geometric<D> {
         }
     }
 
+    /// Reads a request for g(r) between each two of the particles' `types`.
+    pub fn by_type(
+        request: &Observable,
+        space: &PeriodicBox<D>,
+        types: Vec<usize>,
+    ) -> Result<(Self, Layout)> {
+        let (Self::Rdf { r_max }, mut layout) =
+            Self::new(&Observable { name: "rdf".to_owned(), ..request.clone() }, space, types.len())?
+        else {
+            unreachable!("that is the name of `Rdf`")
+        };
+        let mut counts = vec![0.0; types.iter().fold(0, |most, &one| one.max(most)) + 1];
+        ensure!(counts.len() <= MOST_TYPES, "{} takes types from 0 to {}", request.name, MOST_TYPES - 1);
+        for &one in &types {
+            counts[one] += 1.0;
+        }
+        layout.shape.extend([counts.len(); 2]);
+        Ok((Self::PartialRdf { r_max, types, counts }, layout))
+    }
+
     /// `wraps` counts, per particle and axis, the crossings of the box's boundary.
     pub fn measure(&self, grid: &Grid<D>, wraps: &[i64], out: &mut [f64], stop: &Stop) -> Result<()> {
         let n = grid.points().len();
@@ -106,6 +137,21 @@ impl<const D: usize> Geometric<D> {
             }
             Self::LocalPsi6 => local_psi6(grid, stop, |index, psi| out.as_chunks_mut().0[index] = psi),
             Self::Rdf { r_max } => correlate(grid, *r_max, out, stop, |_, _| 1.0),
+            Self::PartialRdf { r_max, types, counts } => {
+                let (size, mut one) = (counts.len(), vec![0.0; out.len() / counts.len().pow(2)]);
+                for (a, b) in (0..size).flat_map(|a| (0..=a).map(move |b| (a, b))) {
+                    let pairs =
+                        if a == b { counts[a] * (counts[a] - 1.0) } else { 2.0 * counts[a] * counts[b] };
+                    let weight = (n * (n - 1)) as f64 / pairs.max(1.0);
+                    let matches =
+                        |i: usize, j: usize| (types[i].max(types[j]), types[i].min(types[j])) == (a, b);
+                    correlate(grid, *r_max, &mut one, stop, |i, j| weight * f64::from(matches(i, j)))?;
+                    for (matrix, &value) in out.chunks_mut(size * size).zip(&one) {
+                        (matrix[a * size + b], matrix[b * size + a]) = (value, value);
+                    }
+                }
+                Ok(())
+            }
             Self::G6 { r_max } => {
                 let mut psi = vec![[0.0; 2]; n];
                 local_psi6(grid, stop, |index, value| psi[index] = value)?;

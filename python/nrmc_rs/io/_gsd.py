@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from .._extras import require
+from ._joints import WIDTHS, typed
 from .frame import Frame, diameters_by_type, in_space, plain_names
 
 
@@ -34,7 +35,10 @@ def read(path: Path, frame: int, dim: int | None, atom_style: str | None) -> Fra
             particles.typeid
         ]
     positions = particles.position[:, :dim] + (particles.image[:, :dim] + 0.5) * box[:dim]
-    return Frame(positions, box[:dim], diameters, particles.typeid, particles.charge, particles.types)
+    joints = {name: getattr(found, name).group for name in WIDTHS}
+    return Frame(
+        positions, box[:dim], diameters, particles.typeid, particles.charge, particles.types, **joints
+    )
 
 
 def write(path: Path, frames: Sequence[Frame]) -> None:
@@ -54,4 +58,9 @@ def write(path: Path, frames: Sequence[Frame]) -> None:
             out.particles.type_shapes = (
                 [{"type": "Sphere", "diameter": size} for size in sizes] if sizes else [{}]
             )
+            for name in WIDTHS:
+                if len(rows := getattr(frame, name)):
+                    joints, (sequences, numbers) = getattr(out, name), typed(rows, frame.types)
+                    joints.N, joints.group, joints.typeid = len(rows), rows, numbers
+                    joints.types = ["~".join(frame.type_names[k] for k in one) for one in sequences]
             trajectory.append(out)

@@ -6,11 +6,13 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from .._extras import require
 from ._ase import atoms_of, geometry
+from ._joints import WIDTHS, molecule_numbers, typed
 from .frame import Frame, diameters_by_type, plain_names
 
 _TITLE = "nrmc_rs "
@@ -47,7 +49,18 @@ def read(path: Path, frame: int, dim: int | None, atom_style: str | None) -> Fra
         raise ValueError("its atom types are labels, which ASE does not keep: write it with `types numeric`")
     names = ours.get("types", [str(k + 1) for k in range(types.max() + 1)])
     diameters = np.array(ours["diameters"])[types] if ours else 1.0
-    return Frame(positions, box, diameters, types, atoms.get_initial_charges(), names)
+    return Frame(positions, box, diameters, types, atoms.get_initial_charges(), names, **_joints(atoms))
+
+
+def _joints(atoms: Any) -> dict[str, Any]:
+    """ASE lists each as text under one particle: the vertex of an angle, and the first of the others."""
+    found: dict[str, Any] = {name: [] for name in WIDTHS}
+    for name, rows in found.items():
+        for own, text in enumerate(atoms.arrays.get(name, ())):
+            for others in re.findall(r"([\d-]+)\(", text):
+                rows.append([int(index) for index in others.split("-")])
+                rows[-1].insert(int(name == "angles"), own)
+    return found
 
 
 def write(path: Path, frames: Sequence[Frame]) -> None:
@@ -62,14 +75,23 @@ def write(path: Path, frames: Sequence[Frame]) -> None:
         raise ValueError(
             "a LAMMPS data file holds only a few types, each of one diameter: use GSD or extended XYZ"
         )
+    atoms, joined = atoms_of(frame, frame.types + 1), [name for name in WIDTHS if len(getattr(frame, name))]
+    atoms.arrays["mol-id"] = molecule_numbers(frame.bonds, frame.n)
     require("ase.io.lammpsdata", "io").write_lammps_data(
         text,
-        atoms_of(frame, frame.types + 1),
+        atoms,
         specorder=require("ase.data", "io").chemical_symbols[1 : len(names) + 1],
         write_image_flags=True,
-        atom_style="charge" if frame.charges.any() else "atomic",
+        atom_style="full" if joined else "charge" if frame.charges.any() else "atomic",
     )
     body = text.getvalue().partition("\n")[2]
+    # ASE writes no angles or dihedrals.
+    for name in joined:
+        sequences, numbers = typed(rows := getattr(frame, name), frame.types)
+        lines = (" ".join(map(str, row)) for row in np.c_[np.arange(len(rows)), numbers, rows] + 1)
+        header = f"{len(rows)} {name}\n{len(sequences)} {name[:-1]} types\n"
+        body = re.sub(r"(?m)^\d+ atom types\n", rf"\g<0>{header}", body, count=1)
+        body += "\n".join(["", name.title(), "", *lines, ""])
     if frame.dim == 2:
         # LAMMPS wants a plane to lie inside its box, and ASE starts every box at zero.
         body = re.sub(r"(?m)^.* zlo zhi$", "-0.5 0.5 zlo zhi", body, count=1)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._arrays import Floats, floats
 from ..simulation import Simulation
 from ..trace import Trace
+from ._joints import WIDTHS, checked
 
 # Particles are typed by their diameters if there are no more than this.
 _MOST_SIZES = 8
@@ -31,6 +32,7 @@ class Frame:
         diameters, charges: One for all particles, or one for each.
         types: An index from 0 for each particle. ``None`` tells a few distinct diameters apart.
         type_names: A name for each index.
+        bonds, angles, dihedrals: Rows of two, three and four particles, counted from 0.
 
     Attributes:
         positions: Wrapped into ``[0, box)``.
@@ -45,6 +47,10 @@ class Frame:
         types: ArrayLike | None = None,
         charges: ArrayLike = 0.0,
         type_names: Sequence[str] | None = None,
+        *,
+        bonds: ArrayLike | None = None,
+        angles: ArrayLike | None = None,
+        dihedrals: ArrayLike | None = None,
     ) -> None:
         given, sides = floats("positions", positions), floats("box", box)
         if given.ndim != 2 or given.shape[1] not in (2, 3) or not len(given):
@@ -75,6 +81,8 @@ class Frame:
             raise ValueError(f"types must be whole numbers from 0 to {limit - 1}, got {indices!r:.80}")
         lettered = (chr(ord("A") + k) if k < 26 else f"T{k}" for k in range(self.types.max() + 1))
         self.type_names = tuple(map(str, lettered if type_names is None else type_names))
+        self.bonds, self.angles = checked("bonds", bonds, n), checked("angles", angles, n)
+        self.dihedrals = checked("dihedrals", dihedrals, n)
 
     @property
     def n(self) -> int:
@@ -142,7 +150,7 @@ class _Frames(Sequence[Frame]):
             return Frame(item, **self._arguments)
         if not self._arguments:
             return item
-        own = {name: getattr(item, name) for name in ("box", "diameters", "charges")}
+        own = {name: getattr(item, name) for name in ("box", "diameters", "charges", *WIDTHS)}
         # A lone type gives way to those that new diameters tell apart.
         if "types" not in self._arguments and (
             len(item.type_names) > 1 or "diameters" not in self._arguments
@@ -155,7 +163,8 @@ def frames_of(source: Source, replica: int, **given: ArrayLike | None) -> Sequen
     """The one or more frames in `source`. What is `given` replaces its own values."""
     items: Any
     model = source.model if isinstance(source, Simulation | Trace) else None
-    own = {name: getattr(model, name, None) for name in given}
+    names = ["type_names"] if "types" in given and given["types"] is None else []
+    own = {name: getattr(model, name, None) for name in (*given, *WIDTHS, *names)}
     arguments = {name: value for name, value in (*own.items(), *given.items()) if value is not None}
     if isinstance(source, Simulation):
         items = [source.observe("unwrapped_positions")]

@@ -5,6 +5,7 @@ use super::powers::{CHUNK, power_sum};
 use super::special::{smooth, taylor, transform};
 use super::waves::{Waves, contract};
 use crate::particles::cells::{Cells, Found, MOST_TYPES, Tag};
+use crate::particles::molecules::Shape;
 use crate::particles::potential::Power;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
@@ -245,6 +246,37 @@ impl<const D: usize> Ewald<D> {
         }
     }
 
+    /// Adds the bonded factors of a particle at `point`, or the `HALF` that counts each once. Takes back what the waves
+    /// have of its excluded pairs.
+    fn add_bonded<const HALF: bool>(
+        &self,
+        (system, cells): (&System<D>, &Cells<D>),
+        (index, point): (usize, Point<D>),
+        totals: &mut Totals,
+    ) {
+        for factor in system.topology.factors_of(index).filter(|factor| !HALF || factor.place(index) == 0) {
+            let mut corners = factor.corners(&system.space, &cells.points);
+            corners[factor.place(index)] += system.space.separation(cells.points[index], point);
+            let x = factor.coordinate(&corners).0;
+            let (energy, slope) = factor.energy(x);
+            totals.energy += energy;
+            // Angles do not change with the volume.
+            totals.virial -= if let Shape::Bond { .. } = factor.shape { x * slope } else { 0.0 };
+        }
+        let partners = system.topology.excluded_from(index).iter().map(|&other| other as usize);
+        for other in partners.filter(|&other| !HALF || other < index) {
+            let x = self.alpha.powi(2) * system.space.separation(point, cells.points[other]).square();
+            for (own, its) in self.roles(system, index).into_iter().zip(self.roles(system, other)) {
+                for (series, _, coupling) in self.couplings(own.0).filter(|entry| entry.1 == its.0) {
+                    totals.add_power(
+                        series.exponent,
+                        -coupling * own.1 * its.1 * smooth(series.exponent / 2.0, x),
+                    );
+                }
+            }
+        }
+    }
+
     /// Adds the near pairs of a particle at `point`: with all others, or the `HALF` that counts each pair once over
     /// all particles, which includes its own images.
     fn add_pairs<const HALF: bool>(
@@ -263,6 +295,7 @@ impl<const D: usize> Ewald<D> {
             ball.0[0][D - 1] = 0;
         }
         cells.search((&place, if HALF { Tag::NONE } else { tag }), ball, found);
+        self.add_bonded::<HALF>((system, cells), (index, point), totals);
         pairs.resize(self.sources, Default::default());
         for (squares, weights) in pairs.iter_mut().filter(|list| list.0.len() < found.count + CHUNK) {
             squares.resize(2 * found.count + CHUNK, 0.0);
@@ -282,6 +315,9 @@ impl<const D: usize> Ewald<D> {
             } else {
                 separation[D - 1] > 0.0
             };
+            if system.excludes([index, other.index()], separation) {
+                continue;
+            }
             let mut push = |source: usize, weight: f64| {
                 (pairs[source].0[counts[source]], pairs[source].1[counts[source]]) =
                     (separation.square(), weight);

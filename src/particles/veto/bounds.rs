@@ -58,6 +58,7 @@ fn random_system<const D: usize>(random: &mut Random) -> System<D> {
     let (ratios, spacing) = (Vector::<D>::from_fn(|_| between(random, 0.3, 3.0)), between(random, 0.8, 4.0));
     let scale = spacing * (n as f64 / ratios.0.iter().product::<f64>()).powf((D as f64).recip());
     let substance = Substance {
+        exclusions: 2,
         temperature: between(random, 0.05, 20.0),
         interactions,
         charges: Some((0..n).map(|_| random.random_range(lowest..1.0)).collect()),

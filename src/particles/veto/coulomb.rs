@@ -132,7 +132,10 @@ impl<const D: usize, const FINITE: bool> Scan<'_, D, FINITE> {
         let rough = cells.space.nearest(Vector(rough.map(f64::from)) * cells.mesh.unit - ahead(one.travel));
         let (gradient, error) = long.rough(rough, if FINITE { self.length } else { 0.0 });
         let tighter = product.abs() * error - product * gradient.dot(self.direction);
-        if one.level >= tighter {
+        // An excluded pair has a bonded factor in place of this one.
+        if one.level >= tighter
+            || system.topology.excluded_from(self.tag.index()).contains(&(other.index() as u32))
+        {
             return Ok(false);
         }
         let seen = |travel| {

@@ -21,5 +21,6 @@ mod scan;
 mod tables;
 mod tail;
 
+pub use near::Passage;
 pub use scan::{Hit, Room, Scan, Tally};
 pub use tables::{Library, Tables, Tuning};

@@ -48,9 +48,9 @@ impl Passage {
         self.miss + (self.ahead - travel).powi(2)
     }
 
-    /// The travel at which the distance is `r`, on the way in or out.
+    /// The travel at which the distance is `r`, on the way in (0) or out (1).
     #[inline(always)]
-    fn travel(self, r: f64, way: usize) -> f64 {
+    pub fn travel(self, r: f64, way: usize) -> f64 {
         let root = (r * r - self.miss).max(0.0).sqrt();
         (if way == INWARD { self.ahead - root } else { self.ahead + root }).max(0.0)
     }

@@ -19,7 +19,7 @@ use crate::{Random, Result};
 pub struct Room<const D: usize> {
     pub(super) found: Found<D>,
     pub(super) spans: Spans,
-    pub(super) waves: Vec<[f64; 4]>,
+    pub waves: Vec<[f64; 4]>,
     pub(super) batch: Vec<Candidate<D>>,
 }
 
@@ -170,7 +170,9 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
             let ((other, rough), radial, temperature) = (found.get(k), &radials[which], weight.recip());
             let separation = self.cells.separation(self.middle, other.index(), rough);
             let passage = Passage::new(separation, self.direction, self.length);
-            let event = if FINITE {
+            let event = if self.system.excludes([self.tag.index(), other.index()], separation) {
+                None
+            } else if FINITE {
                 let (rise, jump) = (passage.rise(radial, self.length), passage.jump(radial, self.length));
                 // The difference of two energies is rounded in proportion to them, which the bound allows for.
                 let bound = if mass < weight * CERTAIN / 2.0 { mass + 1e-6 } else { f64::INFINITY };
@@ -266,6 +268,7 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
         );
         let passage = Passage::new(separation, self.direction, self.length);
         let rate = match (STEPS, FINITE) {
+            _ if self.system.excludes([self.tag.index(), other.index()], separation) => 0.0,
             (true, true) => passage.jump(radial, self.length),
             (true, false) => {
                 // The steps that are climbed share the stretch below the bound, and the level picks one.

@@ -1,0 +1,130 @@
+//! The events of bonded factors on a flight, and their rise in a finite move.
+
+use super::factor::{Corners, Factor, Ramp, Shape};
+use crate::engine::thinning::{choose, confirm, exponential};
+use crate::particles::system::System;
+use crate::particles::veto::Passage;
+use crate::space::{Point, Vector};
+use crate::{Error, Random, Result};
+
+/// The factor that ends a flight, with its gradients there, up to a common positive factor.
+#[derive(Clone, Copy, Debug)]
+pub struct Event<'a, const D: usize> {
+    pub travel: f64,
+    pub factor: &'a Factor,
+    pub gradients: Corners<D>,
+}
+
+/// The energy of a factor and its gradients. `room` is scratch space.
+fn evaluate<const D: usize>(
+    system: &System<D>,
+    factor: &Factor,
+    corners: &Corners<D>,
+    room: &mut Vec<[f64; 4]>,
+) -> (f64, Corners<D>) {
+    if let Shape::Images = factor.shape {
+        let product: f64 = factor.members().iter().map(|&member| system.charges[member as usize]).product();
+        let (value, gradient) = system.field().exact(system.space.nearest(corners[1] - corners[0]), room);
+        return (product * value, [gradient * -product, gradient * product, Vector::ZERO, Vector::ZERO]);
+    }
+    let (x, gradients) = factor.coordinate(corners);
+    let (energy, slope) = factor.energy(x);
+    (energy, gradients.map(|gradient| gradient * slope))
+}
+
+/// The sum of the rises of a particle's factors if it moves by `step`, each counted only if it is positive.
+pub fn rise<const D: usize>(
+    (system, points): (&System<D>, &[Point<D>]),
+    index: usize,
+    step: Vector<D>,
+    room: &mut Vec<[f64; 4]>,
+) -> f64 {
+    let one = |factor: &Factor| {
+        let mut corners = factor.corners(&system.space, points);
+        let before = evaluate(system, factor, &corners, room).0;
+        corners[factor.place(index)] += step;
+        (evaluate(system, factor, &corners, room).0 - before).max(0.0)
+    };
+    system.topology.factors_of(index).map(one).sum()
+}
+
+/// Where a bond has climbed `energy`, by inversion. It climbs while it is short and shrinks, and while it is long and
+/// grows.
+fn bond_event(passage: Passage, (k, r0): (f64, f64), energy: f64) -> f64 {
+    let (start, mut strain) = (passage.square(0.0).sqrt(), 2.0 * energy / k);
+    let nearest = if passage.ahead > 0.0 { passage.miss.sqrt() } else { start };
+    let (squeezed, most) = ((r0 - start).max(0.0).powi(2), (r0 - nearest).max(0.0).powi(2));
+    if squeezed + strain < most {
+        return passage.travel(r0 - (squeezed + strain).sqrt(), 0);
+    }
+    strain -= most - squeezed;
+    passage.travel(r0 + ((nearest - r0).max(0.0).powi(2) + strain).sqrt(), 1)
+}
+
+/// The first event of a particle's factors as it flies along a unit vector, if there is one before `limit`.
+pub fn first_event<'a, const D: usize>(
+    (system, points): (&'a System<D>, &[Point<D>]),
+    (index, direction): (usize, Vector<D>),
+    mut limit: f64,
+    room: &mut Vec<[f64; 4]>,
+    random: &mut Random,
+) -> Result<Option<Event<'a, D>>> {
+    let (temperature, mut first) = (system.beta.recip(), None);
+    for factor in system.topology.factors_of(index) {
+        let (corners, place) = (factor.corners(&system.space, points), factor.place(index));
+        let after = |travel: f64| {
+            std::array::from_fn(|k| if k == place { corners[k] + direction * travel } else { corners[k] })
+        };
+        if let Shape::Bond { k, r0 } = factor.shape {
+            let passage = Passage::new(corners[1 - place] - corners[place], direction, 0.0);
+            let travel = bond_event(passage, (k, r0), temperature * exponential(random));
+            if travel < limit {
+                let [from, to, ..]: Corners<D> = after(travel);
+                let along = (to - from) * ((to - from).square() - r0 * r0).signum();
+                (limit, first) = (
+                    travel,
+                    Some(Event {
+                        travel,
+                        factor,
+                        gradients: [along * -1.0, along, Vector::ZERO, Vector::ZERO],
+                    }),
+                );
+            }
+            if passage.square(limit) > (system.space.sides().min() / 2.0).powi(2) {
+                return Err(Error::Stuck(format!(
+                    "the bond {:?} has grown longer than half the box",
+                    factor.members()
+                )));
+            }
+            continue;
+        }
+        let mut travel = 0.0;
+        while travel < limit {
+            let here = after(travel);
+            let Ramp { horizon, start, growth } = if let Shape::Images = factor.shape {
+                // The gradient is zero at no distance, and the field's curvature bounds how it grows from there.
+                let growth = factor
+                    .members()
+                    .iter()
+                    .fold(system.field().curvature, |c, &member| c * system.charges[member as usize].abs());
+                Ramp { horizon: limit - travel, start: growth * (here[1] - here[0]).square().sqrt(), growth }
+            } else {
+                factor.ramp(&here, (place, factor.coordinate(&here).0), limit - travel)
+            };
+            let energy = temperature * exponential(random);
+            let wait = 2.0 * energy / (start + (start * start + 2.0 * growth * energy).sqrt());
+            // Within rounding of a singular point the bound is no number, and that stretch is passed.
+            if wait < horizon && wait > 0.0 {
+                travel += wait;
+                let (gradients, bound) =
+                    (evaluate(system, factor, &after(travel), room).1, start + growth * wait);
+                if confirm(gradients[place].dot(direction), bound, bound * choose(1, random).1)? {
+                    (limit, first) = (travel, Some(Event { travel, factor, gradients }));
+                }
+            } else {
+                travel += horizon.max(1e-14 * system.space.sides().min());
+            }
+        }
+    }
+    Ok(first)
+}

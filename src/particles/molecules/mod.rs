@@ -1,0 +1,15 @@
+//! Molecules: bonds, angles and dihedrals, and the exclusions that follow from the bonds.
+
+mod events;
+mod factor;
+mod growth;
+mod observe;
+mod terms;
+mod topology;
+
+pub use events::{Event, first_event, rise};
+pub use factor::Shape;
+pub use growth::grow;
+pub use observe::Molecular;
+pub use terms::{Angles, Bonds, Dihedrals, Rows};
+pub use topology::Topology;
