@@ -1,4 +1,4 @@
-"""The Lennard-Jones fluid in LAMMPS, with a Nose-Hoover thermostat and the time step 0.005."""
+"""LAMMPS as a peer: the Lennard-Jones fluid, and the energy of water."""
 
 import re
 import subprocess
@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+
+import nrmc_rs as nr
 
 STRIDE = 20
 MESH = [
@@ -15,8 +17,41 @@ MESH = [
 ]
 
 
+def execute(binary, script, folder):
+    Path(folder, "in.txt").write_text("\n".join([*script, ""]))
+    command = [Path(binary).resolve(), "-in", "in.txt", "-log", "none"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+def water_energy(binary, simulation):
+    """By LAMMPS's own Ewald sums, for charges and dispersion, from a data file of ours."""
+    script = [
+        "units real",
+        "atom_style full",
+        "read_data water.data",
+        "mass * 1",
+        "pair_style lj/long/coul/long long long 9.0",
+        "pair_modify table 0 table/disp 0",
+        "pair_coeff 1 1 0.1554253 3.165492",
+        "pair_coeff * 2 0 1",
+        "kspace_style ewald/disp 1e-10",
+        "bond_style harmonic",
+        "bond_coeff 1 529.581 1.012",
+        "angle_style harmonic",
+        "angle_coeff 1 37.95 113.24",
+        "run 0",
+        "print 'energy: $(pe:%.12g)'",
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        nr.io.write(Path(folder, "water.data"), simulation)
+        return float(re.search(r"(?m)^energy: (\S+)", execute(binary, script, folder))[1])
+
+
 def run(binary, model, positions, steps, seed, cutoff=None):
-    """The energy and the longest density waves' mean square, every `STRIDE` steps; and the seconds."""
+    """The energy and the longest density waves' mean square, every `STRIDE` steps; and the seconds.
+
+    The dynamics has a Nose-Hoover thermostat and the time step 0.005.
+    """
     side, temperature = model.box[0], model.temperature
     waves = [f"{f}{axis}" for axis in "xyz" for f in ("cos", "sin")]
     script = [
@@ -38,9 +73,7 @@ def run(binary, model, positions, steps, seed, cutoff=None):
         f"run {steps}",
     ]
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "in.txt").write_text("\n".join([*script, ""]))
-        command = [Path(binary).resolve(), "-in", "in.txt", "-log", "none"]
-        text = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+        text = execute(binary, script, folder)
         draws = np.loadtxt(Path(folder, "draws.txt"))
     seconds = float(re.findall(r"Loop time of (\S+)", text)[-1])
     return draws[:, 1], np.mean(draws[:, 2:] ** 2, axis=1), seconds
