@@ -1,4 +1,4 @@
-"""Long checks of the soft-particle samplers. Takes about six minutes on two cores, and fails on a miss."""
+"""Long checks of the soft-particle samplers. Takes about 15 minutes on two cores, and fails on a miss."""
 
 import argparse
 import sys
@@ -64,7 +64,7 @@ def truncated():
 
 def plasma():
     """At Gamma = 10, against the fit of Potekhin and Chabrier, second-hand, taken to its last digit."""
-    model = nr.Particles(2000, 3 / (4 * np.pi), temperature=0.1, interactions=[nr.Coulomb()], charges=1)
+    model = nr.Particles(1000, 3 / (4 * np.pi), temperature=0.1, interactions=[nr.Coulomb()], charges=1)
     rows = {
         "U/NkT": (lambda trace: per_particle(trace) / 0.1, -7.999, 0.001, 0.001),
         "P/nkT": (
@@ -74,7 +74,7 @@ def plasma():
             0.0004,
         ),
     }
-    yield from compare(model, EVENT_CHAINS[0], 100, rows, warmup=1024, interval=64)
+    yield from compare(model, EVENT_CHAINS[0], 800, rows, warmup=4096, interval=64)
 
 
 PARTS = {part.__name__: part for part in (lennard_jones, truncated, plasma)}

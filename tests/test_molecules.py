@@ -6,7 +6,7 @@ import pickle
 import image_sums
 import numpy as np
 import pytest
-from support import assert_reproduces
+from support import assert_reproduces, separations
 
 import nrmc_rs as nr
 
@@ -93,6 +93,41 @@ def test_one_molecule_against_quadrature(sampler):
     assert_reproduces(
         nr.Particles(4, 1e-3, interactions=terms), sampler, known, draws=8000, interval=20, observe=observe
     )
+
+
+@pytest.mark.parametrize("sampler", ["newtonian", "factorized", "metropolis"])
+def test_a_dipole_is_turned_by_its_own_images(sampler):
+    box, ticks = np.array([3.6, 3.6, 7.2]), (np.arange(24) + 0.5) / 15
+    r = np.stack(np.meshgrid(ticks, ticks, ticks), axis=-1).reshape(-1, 3)
+    length = np.linalg.norm(r, axis=1)
+    weights = np.exp(-50 * (length - 0.9) ** 2 + 40 * (image_sums.pair_sum(r, box, 1, 4) - 1 / length))
+    terms = [nr.Coulomb(40), nr.HardCore(0.1), nr.Bond([0, 1], 100, 0.9)]
+    model = nr.Particles(2, 2 / box.prod(), interactions=terms, charges=[1, -1], aspect=box)
+    known = {lambda t: t["dipole"][..., 2] ** 2: (np.average(r[:, 2] ** 2, weights=weights), 0, 0.02)}
+    assert_reproduces(model, SAMPLERS[sampler], known, draws=2000, interval=30, observe="dipole")
+
+
+@pytest.mark.parametrize("beads", ["hard", "lennard_jones"])
+@pytest.mark.parametrize("density", [0.05, 0.85])
+def test_chains_in_a_plane_start_whole_and_uncrossed(beads, density):
+    simulation = nr.Simulation(model := nr.polymers(5, 20, density, beads=beads, dim=2), seed=1)
+    simulation.warm_up(256)
+    ends = simulation.observe("unwrapped_positions")[model.bonds]
+    arms, middles = ends[:, 1] - ends[:, 0], ends.mean(axis=1)
+    np.testing.assert_allclose(np.linalg.norm(arms, axis=1), simulation.observe("bond_lengths"))
+    # Bonds that cross have their middles much closer than beads can come.
+    assert np.linalg.norm(separations(middles, model.box), axis=-1).min() > 0.3
+    assert simulation.observe("bond_lengths").max() < 1.5
+
+
+@pytest.mark.parametrize("sampler", ["newtonian", "straight"])
+@pytest.mark.parametrize("direction", [(1, 0, 0), (0.48, 0.6, 0.64)])
+def test_a_straight_start_with_dihedrals_runs(sampler, direction):
+    rows = [np.lib.stride_tricks.sliding_window_view(np.arange(6), size) for size in (2, 3, 4)]
+    terms = [nr.Bond(rows[0], 200, 1), nr.Angle(rows[1], 50, 1.9), nr.Dihedral(rows[2], 1.5, 3)]
+    model = nr.Particles.from_positions(1 + np.outer(range(6), direction), 20, interactions=terms)
+    trace = nr.sample(model, SAMPLERS[sampler], draws=50, warmup=512, observe="angles", seed=1)
+    assert trace["angles"].mean() == pytest.approx(1.9, abs=0.05)
 
 
 def test_the_sign_of_a_dihedral_is_the_usual_one():
@@ -236,6 +271,12 @@ REFUSED = [
         lambda: nr.Particles.from_positions([[0, 0], [4, 4]], 9, 1, nr.Bond([0, 1], 99, 1)),
         "is 5.65.* longer than half",
     ),
+    (lambda: four(nr.Bond([[0, 1], [1, 2], [2, 0]], 100, 1)), "has a ring"),
+    (
+        lambda: four(nr.HardCore(), nr.Bond([[0, 1], [0, 2], [0, 3]], 100, 1), dim=2),
+        "branched and in a plane",
+    ),
+    (lambda: nr.water(8, ions=[(-1, 0.1, 1.0)]), "would collapse"),
     (lambda: nr.water(216, density=997), "g/cm"),
     (lambda: nr.water(216, box=1.86), "angstrom"),
     (lambda: nr.water(216, temperature=0.6), "kelvin"),

@@ -114,7 +114,8 @@ pub struct SoftChain<const D: usize, M: Motion<D>> {
 }
 
 impl<const D: usize, M: Motion<D>> SoftChain<D, M> {
-    pub fn new(shared: Arc<Shared<D>>, cells: Cells<D>, mut motion: M, mut random: Random) -> Self {
+    pub fn new(shared: Arc<Shared<D>>, mut cells: Cells<D>, mut motion: M, mut random: Random) -> Self {
+        cells.wraps = shared.system.topology.wraps(&cells.space, &cells.points);
         motion.restart(&shared.system, &mut random);
         let ledger = Ledger { random, counters: Counters::default(), tally: Tally::default() };
         let state = State {
@@ -222,6 +223,7 @@ impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
     fn set_configuration(&mut self, configuration: &Configuration) {
         let system = &self.shared.system;
         self.cells = Cells::new(system, self.cells.mesh, system.space.points(&configuration.values));
+        self.cells.wraps = system.topology.wraps(&system.space, &self.cells.points);
         (self.cache, self.totals) = Default::default();
         self.state.motion.restart(system, &mut self.state.ledger.random);
     }

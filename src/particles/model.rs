@@ -93,7 +93,7 @@ impl<const D: usize> Particles<D> {
         )?;
         let system = &model.shared.system;
         ensure_room(system)?;
-        if n <= PROVED_SIZE && system.has_jumps() {
+        if n <= PROVED_SIZE && (system.has_jumps() || !system.topology.molecules.is_empty()) {
             generate(system, start, &mut Streams::new(0, "", 0).open("proof"), &Stop::default())?;
         }
         Ok(model)

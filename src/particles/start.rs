@@ -3,7 +3,7 @@
 use rand::seq::SliceRandom;
 
 use super::cells::{Cells, Found, Mesh, Tag};
-use super::molecules::{Shape, grow};
+use super::molecules::{Shape, bend_straight_torsions, grow};
 use super::radial::Radial;
 use super::system::System;
 use crate::error::ensure;
@@ -207,7 +207,7 @@ pub fn generate<const D: usize>(
         {
             points.shuffle(random);
         }
-        grow(system, &mut points, random);
+        grow(system, &mut points, random)?;
         if let Some(points) = separated(system, points, contacts, random, stop)? {
             return Ok(points);
         }
@@ -227,7 +227,8 @@ pub fn admit<const D: usize>(
     given: &Configuration,
     stop: &Stop,
 ) -> Result<Vec<Point<D>>> {
-    let (points, leeway) = system.space.fitted(given, system.n)?;
+    let (mut points, leeway) = system.space.fitted(given, system.n)?;
+    bend_straight_torsions(system, &mut points, &mut Streams::new(0, "", 0).open("bend"));
     for factor in &system.topology.factors {
         let length = factor.coordinate(&factor.corners(&system.space, &points)).0;
         if let Shape::Bond { .. } = factor.shape {

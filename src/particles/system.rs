@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::cells::{MOST_PARTICLES, MOST_TYPES};
 use super::ewald::{CoulombField, Ewald};
 use super::interaction::Interaction;
-use super::molecules::Topology;
+use super::molecules::{Topology, shields};
 use super::radial::Radial;
 use crate::Result;
 use crate::error::{ensure, ensure_positive};
@@ -141,10 +141,10 @@ impl<const D: usize> System<D> {
             let attraction = (extremes[a].0 * extremes[b].1).min(extremes[a].1 * extremes[b].0);
             ensure!(
                 radial.is_stable(attraction)
-                    || self.shields([a, b], attraction)
-                    || self.shields([b, a], attraction),
-                "opposite charges have no repulsive core{between}, so they would collapse: add HardCore, LennardJones \
-                 or InversePower"
+                    || shields(self, [a, b], extremes[b])
+                    || shields(self, [b, a], extremes[a]),
+                "opposite charges have no repulsive core{between}, nor a large enough one on a bonded particle, so \
+                 they would collapse: add HardCore, LennardJones or InversePower"
             );
             ensure!(
                 radial.core <= self.space.sides().min(),
@@ -170,16 +170,6 @@ impl<const D: usize> System<D> {
             );
         }
         Ok(())
-    }
-
-    /// Whether each charge of the first kind is bonded to a particle that keeps the second kind away, as a hydrogen of
-    /// water is. The energy then has no lower bound, but the way down is behind a barrier that is never crossed.
-    fn shields(&self, [bare, other]: [usize; 2], attraction: f64) -> bool {
-        let repels =
-            |&host: &u32| self.radial(self.kinds[host as usize] as usize, other).is_stable(attraction);
-        let mut charged =
-            (0..self.n).filter(|&index| self.kinds[index] as usize == bare && self.charge(index) != 0.0);
-        charged.all(|index| self.topology.neighbors_of(index).iter().any(repels))
     }
 
     /// Whether this image of a pair has no direct energy.

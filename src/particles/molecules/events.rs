@@ -128,3 +128,23 @@ pub fn first_event<'a, const D: usize>(
     }
     Ok(first)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(512))]
+        #[test]
+        fn a_bond_has_climbed_the_given_energy_at_its_event(
+            ahead in -2.0..2.0f64, miss in 0.0..2.0f64, r0 in 0.0..2.0f64, energy in 0.0..6.0f64,
+        ) {
+            let passage = Passage { ahead, miss: miss * miss };
+            let travel = bond_event(passage, (5.0, r0), energy);
+            let at = |k: i32| 2.5 * (passage.square(travel * f64::from(k) / 4000.0).sqrt() - r0).powi(2);
+            prop_assert!(((0..4000).map(|k| (at(k + 1) - at(k)).max(0.0)).sum::<f64>() - energy).abs() < 1e-3);
+        }
+    }
+}

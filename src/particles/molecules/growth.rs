@@ -1,16 +1,99 @@
 //! Molecules of about the right shape, for a start.
 
 use rand::RngExt;
+use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
 use super::factor::{Shape, unit};
-use crate::Random;
+use crate::error::ensure;
 use crate::particles::system::System;
 use crate::space::{Point, Vector};
+use crate::{Random, Result};
+
+/// Places the particles of molecules. Those in none may keep their `points`.
+pub fn grow<const D: usize>(system: &System<D>, points: &mut [Point<D>], random: &mut Random) -> Result<()> {
+    let topology = &system.topology;
+    let degrees = |molecule: &[(usize, usize)]| {
+        molecule.iter().map(|member| topology.neighbors_of(member.0).len()).collect::<Vec<_>>()
+    };
+    // In a plane, chains that start crossed stay so.
+    let flat =
+        D == 2 && system.radials().iter().any(|radial| radial.range() > 0.0 || !radial.powers.is_empty());
+    for molecule in &topology.molecules {
+        let (first, degrees) = (molecule[0].0, degrees(molecule));
+        ensure!(
+            degrees.iter().sum::<usize>() < 2 * degrees.len(),
+            "the molecule of particle {first} has a ring: give positions"
+        );
+        ensure!(
+            !flat || degrees.iter().all(|&degree| degree <= 2),
+            "the molecule of particle {first} is branched and in a plane: give positions"
+        );
+    }
+    if flat && !topology.molecules.is_empty() {
+        wind(system, points, random);
+    } else {
+        branch_out(system, points, random);
+    }
+    Ok(())
+}
+
+/// Lays all chains and single particles, in random order, along one straight line that winds round the box.
+fn wind<const D: usize>(system: &System<D>, points: &mut [Point<D>], random: &mut Random) {
+    let (topology, sides) = (&system.topology, system.space.sides());
+    let mut ends: Vec<usize> =
+        (0..system.n).filter(|&index| topology.neighbors_of(index).len() < 2).collect();
+    ends.shuffle(random);
+    // Each particle with its distance along the line and the number of its chain, before gaps are put between them.
+    let (mut line, mut placed, mut length, mut chains) = (Vec::new(), vec![false; system.n], 0.0, 0.0);
+    for end in ends {
+        let mut next = Some((end, 0.0)).filter(|_| !placed[end]);
+        chains += f64::from(next.is_some());
+        while let Some((index, step)) = next {
+            (placed[index], length) = (true, length + step);
+            line.push((index, length, chains));
+            next = topology.factors_of(index).find_map(|factor| {
+                let Shape::Bond { k, r0 } = factor.shape else { return None };
+                let other = factor.members()[1 - factor.place(index)] as usize;
+                (!placed[other]).then(|| (other, r0.max((system.beta * k).sqrt().recip())))
+            });
+        }
+    }
+    let bond = length / (system.n as f64 - chains);
+    let turns =
+        ((length + chains * bond) / sides[0]).max(sides[1] / (system.space.volume() / chains).sqrt()).ceil();
+    let course = Vector::<D>::from_fn(|a| if a == 0 { turns * sides[0] } else { sides[1] });
+    let gap = (course.square().sqrt() - length) / chains;
+    for (index, distance, chain) in line {
+        points[index] = system
+            .space
+            .point(unit(course) * (distance + chain * gap) + Vector::in_cube(random) * (0.02 * bond));
+    }
+}
+
+/// Moves the particles of each dihedral that has three in a line, where its angle is singular, a little at random.
+pub fn bend_straight_torsions<const D: usize>(
+    system: &System<D>,
+    points: &mut [Point<D>],
+    random: &mut Random,
+) {
+    for factor in
+        system.topology.factors.iter().filter(|factor| matches!(factor.shape, Shape::Dihedral { .. }))
+    {
+        let corners = factor.corners(&system.space, points);
+        let size = corners[1].square().sqrt().max(1e-3 * system.spacing);
+        if [0, 3].iter().any(|&place| factor.ramp(&corners, (place, 0.0), size).horizon < 1e-7 * size) {
+            for &member in factor.members() {
+                let point = &mut points[member as usize];
+                *point = system.space.translate(*point, Vector::in_cube(random) * (1e-4 * size)).0;
+            }
+        }
+    }
+}
 
 /// Grows each molecule from the point of its first particle. Every further one gets the length of its bond, and one of
-/// its angles, each with its thermal spread. Rings are left for the chain to close.
-pub fn grow<const D: usize>(system: &System<D>, points: &mut [Point<D>], random: &mut Random) {
+/// its angles, each with its thermal spread.
+fn branch_out<const D: usize>(system: &System<D>, points: &mut [Point<D>], random: &mut Random) {
     let (space, topology, mut placed) = (&system.space, &system.topology, vec![false; system.n]);
     for &(index, from) in topology.molecules.iter().flatten() {
         let (mut length, mut direction) = (0.0, Vector::<D>::direction(random));

@@ -4,12 +4,14 @@ mod events;
 mod factor;
 mod growth;
 mod observe;
+mod shield;
 mod terms;
 mod topology;
 
 pub use events::{Event, first_event, rise};
 pub use factor::Shape;
-pub use growth::grow;
+pub use growth::{bend_straight_torsions, grow};
 pub use observe::Molecular;
+pub use shield::shields;
 pub use terms::{Angles, Bonds, Dihedrals, Rows};
 pub use topology::Topology;

@@ -151,7 +151,7 @@ impl Topology {
                 ensure!(
                     reach < space.sides().min() / 2.0,
                     "{span} bond(s) like {:?} can stretch to {reach:.4}, which is longer than half the box {:.4?}: take a \
-                     larger box",
+                     larger box or a lower density",
                     factor.members(),
                     space.sides().0
                 );
@@ -184,6 +184,20 @@ impl Topology {
         space: &PeriodicBox<D>,
     ) -> bool {
         self.excluded.of(a).contains(&(b as u32)) && space.image(separation).square() == 0.0
+    }
+
+    /// Per particle and axis, the crossings of the boundary with which every molecule is whole.
+    pub fn wraps<const D: usize>(&self, space: &PeriodicBox<D>, points: &[Point<D>]) -> Vec<i64> {
+        let mut wraps = vec![0; points.len() * D];
+        for &(index, from) in self.molecules.iter().flatten() {
+            let crossed = space.translate(points[from], space.separation(points[from], points[index]));
+            let rounding = space.position(crossed.0) - space.position(points[index]);
+            for a in 0..D {
+                wraps[index * D + a] =
+                    wraps[from * D + a] + crossed.1[a] + (rounding[a] / space.sides()[a]).round() as i64;
+            }
+        }
+        wraps
     }
 
     /// Writes where each particle of a molecule is from its first, with the molecule made whole.

@@ -17,6 +17,8 @@ mod charges;
 mod coulomb;
 mod far;
 mod near;
+#[cfg(test)]
+mod rates;
 mod scan;
 mod tables;
 mod tail;
