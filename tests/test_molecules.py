@@ -107,6 +107,17 @@ def test_a_dipole_is_turned_by_its_own_images(sampler):
     assert_reproduces(model, SAMPLERS[sampler], known, draws=2000, interval=30, observe="dipole")
 
 
+@pytest.mark.parametrize(
+    "model", [nr.polymers(4, 5, 0.3), nr.polymers(10, 30, 0.9, beads="hard")], ids=["tiny", "dense"]
+)
+def test_bonds_that_a_start_has_stretched_recover(model):
+    for seed in range(10):
+        simulation = nr.Simulation(model, seed=seed)
+        simulation.warm_up(128)
+        # Five thermal widths.
+        assert simulation.observe("bond_lengths").max() < 1.5
+
+
 @pytest.mark.parametrize("beads", ["hard", "lennard_jones"])
 @pytest.mark.parametrize("density", [0.05, 0.85])
 def test_chains_in_a_plane_start_whole_and_uncrossed(beads, density):

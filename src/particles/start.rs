@@ -3,7 +3,7 @@
 use rand::seq::SliceRandom;
 
 use super::cells::{Cells, Found, Mesh, Tag};
-use super::molecules::{Shape, bend_straight_torsions, grow};
+use super::molecules::{Shape, bend_straight_torsions, grow, tighten};
 use super::radial::Radial;
 use super::system::System;
 use crate::error::ensure;
@@ -125,8 +125,18 @@ fn separated<const D: usize>(
     random: &mut Random,
     stop: &Stop,
 ) -> Result<Option<Vec<Point<D>>>> {
+    const ROUNDS: usize = 32;
     let mut bodies = Bodies::new(system, points, contacts);
-    if !relax(&mut bodies, 0.04, random, stop)? {
+    let mut clear = relax(&mut bodies, 0.04, random, stop)?;
+    // Pushing stretches bonds, and drawing them together makes smaller overlaps.
+    for _ in 0..ROUNDS {
+        if !tighten(system, &mut bodies.cells.points) {
+            break;
+        }
+        bodies = Bodies::new(system, bodies.cells.points, bodies.contacts);
+        clear = relax(&mut bodies, 0.04, random, stop)?;
+    }
+    if !clear {
         bodies = Bodies::new(system, bodies.cells.points, cores(system));
         return Ok(relax(&mut bodies, 0.01, random, stop)?.then_some(bodies.cells.points));
     }

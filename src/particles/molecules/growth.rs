@@ -71,6 +71,24 @@ fn wind<const D: usize>(system: &System<D>, points: &mut [Point<D>], random: &mu
     }
 }
 
+/// Draws together the ends of bonds that are far too long, and returns whether there were any.
+pub fn tighten<const D: usize>(system: &System<D>, points: &mut [Point<D>]) -> bool {
+    let mut any = false;
+    for factor in &system.topology.factors {
+        let Shape::Bond { k, r0 } = factor.shape else { continue };
+        let (arm, width) = (factor.corners(&system.space, points)[1], (system.beta * k).sqrt().recip());
+        let excess = arm.square().sqrt() - r0;
+        if excess > 4.0 * width + 0.1 * r0 {
+            any = true;
+            for (&member, share) in factor.members().iter().zip([0.5, -0.5]) {
+                let point = &mut points[member as usize];
+                *point = system.space.translate(*point, unit(arm) * (share * excess)).0;
+            }
+        }
+    }
+    any
+}
+
 /// Moves the particles of each dihedral that has three in a line, where its angle is singular, a little at random.
 pub fn bend_straight_torsions<const D: usize>(
     system: &System<D>,

@@ -10,7 +10,7 @@ mod topology;
 
 pub use events::{Event, first_event, rise};
 pub use factor::Shape;
-pub use growth::{bend_straight_torsions, grow};
+pub use growth::{bend_straight_torsions, grow, tighten};
 pub use observe::Molecular;
 pub use shield::shields;
 pub use terms::{Angles, Bonds, Dihedrals, Rows};
