@@ -452,27 +452,32 @@ mod tests {
             distance in 0.1..3.0f64,
         ) {
             let system = System::new(points.len(), Vector(sides), &Substance::new(1.0, [])).unwrap();
-            let (mesh, points) = (Mesh::new(&system, 0), points.iter().map(|point| Point(point.map(|x| x >> crowding))));
+            let mesh = Mesh::new(&system, 0);
+            let points = points.iter().map(|point| Point(point.map(|x| x >> crowding)));
             let mut cells = Cells::new(&system, mesh, points.collect());
             for (index, step) in moves {
                 cells.shift(Tag::new(&system, index % system.n), Vector(step));
             }
             let fresh = Cells::new(&system, mesh, cells.points.clone());
             prop_assert_eq!(&cells.census, &fresh.census);
-            for (cell, slot) in (0..cells.runs.len()).flat_map(|cell| (0..=fresh.fullest()).map(move |slot| (cell, slot))) {
+            let slots = |cell| (0..=fresh.fullest()).map(move |slot| (cell, slot));
+            for (cell, slot) in (0..cells.runs.len()).flat_map(slots) {
                 prop_assert_eq!(cells.occupant(cell, slot), fresh.occupant(cell, slot));
             }
             let (origin, mut expected): (Point<3>, _) = (cells.points[0], 0.0f64);
             for &point in &cells.points[1..] {
                 for image in 0..9 * 9 * 9 {
                     let shift = Vector::<3>::from_fn(|a| f64::from(image / 9i32.pow(a as u32) % 9 - 4) * sides[a]);
-                    expected += (distance * distance - (cells.space.separation(origin, point) + shift).square()).max(0.0);
+                    let square = (cells.space.separation(origin, point) + shift).square();
+                    expected += (distance * distance - square).max(0.0);
                 }
             }
             let (reach, found) = (mesh.reach(distance), &mut Found::default());
             let ball = ([reach.map(|cells| -cells), reach], (distance / mesh.unit).powi(2) as f32);
             cells.search((&mesh.place(origin), Tag(0)), ball, found);
-            let depth = |(tag, rough): (Tag, _)| distance * distance - cells.separation(origin, tag.index(), rough).square();
+            let depth = |(tag, rough): (Tag, _)| {
+                distance * distance - cells.separation(origin, tag.index(), rough).square()
+            };
             prop_assert!(((0..found.count).map(|k| depth(found.get(k))).sum::<f64>() - expected).abs() < 1e-5);
         }
     }

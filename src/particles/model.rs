@@ -105,7 +105,9 @@ impl<const D: usize> Particles<D> {
     /// As for [`Particles::new`], and if a position is not finite or hard cores overlap by more than rounding.
     pub fn from_positions(positions: &[[f64; D]], sides: &[f64], substance: Substance) -> Result<Self> {
         let (n, values) = (positions.len(), positions.as_flattened().to_vec());
-        let description = json!({"name": "Particles.from_positions", "n": n, "box": sides, "positions": fingerprint(&values)});
+        let description = json!({
+            "name": "Particles.from_positions", "n": n, "box": sides, "positions": fingerprint(&values),
+        });
         let mut model =
             Self::build(n, per_axis("box", sides)?, substance, Origin::Generated(None), description)?;
         let given = Configuration { values, shape: vec![n, D], sides: None };

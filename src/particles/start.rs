@@ -223,8 +223,8 @@ pub fn generate<const D: usize>(
         }
     }
     Err(Error::Invalid(format!(
-        "found no way to place {n} hard cores that fill about {:.3} of the box {:.4?}. Lower the density, change n, use \
-         aspect=\"lattice\", or give positions",
+        "found no way to place {n} hard cores that fill about {:.3} of the box {:.4?}. Lower the density, \
+         change n, use aspect=\"lattice\", or give positions",
         crowding(system, &cores(system)),
         space.sides().0
     )))

@@ -80,8 +80,8 @@ impl<const D: usize> Ewald<D> {
         (range.max(system.spacing * balanced.max(LEAST_CUTOFF)).max(Self::reach_of_large(system)), true)
     }
 
-    /// The cutoff that particles far larger than the spacing need. The splitting hardly screens a steep power, which must
-    /// so have fallen by itself, from where it is kT or its own unit.
+    /// The cutoff that particles far larger than the spacing need. The splitting hardly screens a steep power,
+    /// which must have fallen by itself, from where it is kT or its own unit.
     fn reach_of_large(system: &System<D>) -> f64 {
         let reach = |pair: usize, power: &Power| {
             let (a, root) = (power.exponent / 2.0, power.exponent.recip());

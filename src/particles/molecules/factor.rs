@@ -185,7 +185,8 @@ mod tests {
             share in 0.0..1.0f64,
         ) {
             let (corners, direction) = (corners.map(Vector), unit(Vector(direction)));
-            for (factor, place) in factors().into_iter().flat_map(|one| (0..one.members().len()).map(move |place| (one, place))) {
+            let places = |one: Factor| (0..one.members().len()).map(move |place| (one, place));
+            for (factor, place) in factors().into_iter().flat_map(places) {
                 let at = |travel: f64| {
                     let mut moved = corners;
                     moved[place] += direction * travel;

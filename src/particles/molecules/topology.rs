@@ -150,8 +150,8 @@ impl Topology {
                 let reach = span as f64 * r0 + WIDTHS * (span as f64 * temperature / k).sqrt();
                 ensure!(
                     reach < space.sides().min() / 2.0,
-                    "{span} bond(s) like {:?} can stretch to {reach:.4}, which is longer than half the box {:.4?}: take a \
-                     larger box or a lower density",
+                    "{span} bond(s) like {:?} can stretch to {reach:.4}, which is longer than half the box \
+                     {:.4?}: take a larger box or a lower density",
                     factor.members(),
                     space.sides().0
                 );
