@@ -1,9 +1,7 @@
 """Long checks of the hard-particle samplers. Takes about ten minutes on two cores, and fails on a miss."""
 
-import argparse
-import sys
-
 import numpy as np
+from reporting import validate
 from scipy.spatial import KDTree
 
 import nrmc_rs as nr
@@ -72,11 +70,5 @@ def overlaps():
         yield closest >= 1 - 1e-10
 
 
-PARTS = {part.__name__: part for part in (disks, spheres, overlaps)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    passed = [one for name in parser.parse_args().only for one in PARTS[name]()]
-    print(f"{sum(passed)} of {len(passed)} checks passed")
-    sys.exit(not all(passed))
+    validate(__doc__, disks, spheres, overlaps)

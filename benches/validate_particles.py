@@ -1,9 +1,7 @@
 """Long checks of the soft-particle samplers. Takes about 15 minutes on two cores, and fails on a miss."""
 
-import argparse
-import sys
-
 import numpy as np
+from reporting import validate
 
 import nrmc_rs as nr
 
@@ -77,11 +75,5 @@ def plasma():
     yield from compare(model, EVENT_CHAINS[0], 800, rows, warmup=4096, interval=64)
 
 
-PARTS = {part.__name__: part for part in (lennard_jones, truncated, plasma)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    passed = [one for name in parser.parse_args().only for one in PARTS[name]()]
-    print(f"{sum(passed)} of {len(passed)} checks passed")
-    sys.exit(not all(passed))
+    validate(__doc__, lennard_jones, truncated, plasma)

@@ -28,36 +28,24 @@ pub fn pairs() -> Result<Vec<Pair>> {
         ("hard_disks", Arc::new(HardDisks::new(50, 0.6)?)),
         ("hard_spheres", Arc::new(HardSpheres::new(100, 0.35)?)),
     ];
-    let samplers = Variant::ALL.map(|variant| (variant.name(), variant.into())).into_iter().chain([
-        (
-            "reversible",
-            Sampler::EventChain(EventChain {
-                variant: Some(Variant::Straight),
-                reversible: true,
-                ..EventChain::default()
-            }),
-        ),
+    let reversible =
+        EventChain { variant: Some(Variant::Straight), reversible: true, ..EventChain::default() };
+    let mut common = Variant::ALL.map(|variant| (variant.name(), variant.into())).to_vec();
+    common.extend([
+        ("reversible", Sampler::EventChain(reversible)),
         ("metropolis", Sampler::Metropolis(Metropolis::default())),
-        ("molecular_dynamics", Sampler::MolecularDynamics),
     ]);
+    let families = [
+        (hard.to_vec(), ("molecular_dynamics", Sampler::MolecularDynamics)),
+        (soft()?.to_vec(), ("factorized_metropolis", Sampler::FactorizedMetropolis(Metropolis::default()))),
+    ];
     let mut pairs = Vec::new();
-    for (sampler_name, sampler) in samplers {
-        for (name, model) in &hard {
-            pairs.push(Pair { name: format!("{name}/{sampler_name}"), model: model.clone(), sampler });
+    for (models, own) in families {
+        for &(sampler_name, sampler) in common.iter().chain([&own]) {
+            for (name, model) in &models {
+                pairs.push(Pair { name: format!("{name}/{sampler_name}"), model: model.clone(), sampler });
+            }
         }
-    }
-    for (name, model) in soft()? {
-        let samplers = [
-            ("newtonian", Variant::Newtonian.into()),
-            ("factorized_metropolis", Sampler::FactorizedMetropolis(Metropolis::default())),
-            ("metropolis", Sampler::Metropolis(Metropolis::default())),
-        ];
-        let pair = |(sampler_name, sampler)| Pair {
-            name: format!("{name}/{sampler_name}"),
-            model: model.clone(),
-            sampler,
-        };
-        pairs.extend(samplers.map(pair));
     }
     Ok(pairs)
 }

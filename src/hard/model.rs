@@ -12,10 +12,10 @@ use super::start::{Origin, admit};
 use crate::engine::machine::vectorized;
 use crate::error::ensure;
 use crate::space::observe::Geometric;
-use crate::space::{Aspect, Point, Start, Vector};
+use crate::space::{Aspect, Beginning, Start, Vector};
 use crate::{
-    Chain, Configuration, Cost, Dtype, EventChain, Json, Layout, Measurement, Metropolis, Model, Observable,
-    Result, Sampler, Source, Stop, Streams, Variant, fingerprint, json,
+    Chain, Configuration, Cost, Dtype, Json, Layout, Measurement, Metropolis, Model, Observable, Result,
+    Sampler, Source, Stop, Streams, Variant, fingerprint, json,
 };
 
 /// Hard particles in a periodic box: every configuration without an overlap is equally likely.
@@ -133,15 +133,9 @@ impl<const D: usize> Model for HardParticles<D> {
     }
 
     fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
-        let mut sampler = sampler.copied().unwrap_or(Sampler::EventChain(EventChain::default()));
-        sampler.validate()?;
-        match &mut sampler {
+        let sampler = Sampler::for_particles(sampler)?;
+        match &sampler {
             Sampler::EventChain(chain) => {
-                chain.variant.get_or_insert(if chain.reversible {
-                    Variant::Straight
-                } else {
-                    Variant::Newtonian
-                });
                 let (length, least) =
                     (chain.chain_length.unwrap_or(f64::MAX), 1e-3 * self.shape.free_path_guess());
                 ensure!(
@@ -178,8 +172,7 @@ impl<const D: usize> Model for HardParticles<D> {
     }
 
     fn monitors(&self) -> Vec<Observable> {
-        let cheap = self.observables().into_iter().filter(|entry| entry.1 == Cost::Cheap);
-        cheap.map(|entry| entry.0.into()).chain([Geometric::longest_wave(&self.shape.space)]).collect()
+        Geometric::monitors(self.observables(), &self.shape.space)
     }
 
     fn admit(&self, configuration: &Configuration, stop: &Stop) -> Result<Configuration> {
@@ -203,12 +196,6 @@ impl<const D: usize> Model for HardParticles<D> {
     fn restore(&self, sampler: &Sampler, state: &[u8], _: &Stop) -> Result<Box<dyn Chain>> {
         self.assemble(sampler, Beginning::Saved(state))
     }
-}
-
-/// What a chain is built from.
-enum Beginning<'a, const D: usize> {
-    Fresh(Vec<Point<D>>, &'a Streams),
-    Saved(&'a [u8]),
 }
 
 impl<const D: usize> HardParticles<D> {

@@ -14,10 +14,10 @@ use super::trials::{Consensus, Reference};
 use super::veto::Library;
 use crate::error::{ensure, ensure_positive};
 use crate::space::observe::Geometric;
-use crate::space::{Aspect, Point, Start, Vector, ensure_count, per_axis};
+use crate::space::{Aspect, Beginning, Point, Start, Vector, ensure_count, per_axis};
 use crate::{
-    Chain, Configuration, Cost, Dtype, EventChain, Json, Layout, Measurement, Metropolis, Model, Observable,
-    Result, Sampler, Source, Stop, Streams, Thermal, Variant, fingerprint, json,
+    Chain, Configuration, Cost, Dtype, Json, Layout, Measurement, Metropolis, Model, Observable, Result,
+    Sampler, Source, Stop, Streams, Thermal, fingerprint, json,
 };
 
 /// Up to this size, a model proves on construction that it has a start.
@@ -50,12 +50,6 @@ pub struct Particles<const D: usize> {
 enum Origin<const D: usize> {
     Given(Vec<Point<D>>),
     Generated(Option<Start>),
-}
-
-/// What a chain is built from.
-enum Beginning<'a, const D: usize> {
-    Fresh(Vec<Point<D>>, &'a Streams),
-    Saved(&'a [u8]),
 }
 
 impl<const D: usize> Particles<D> {
@@ -201,8 +195,7 @@ impl<const D: usize> Model for Particles<D> {
     }
 
     fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
-        let mut sampler = sampler.copied().unwrap_or(Sampler::EventChain(EventChain::default()));
-        sampler.validate()?;
+        let sampler = Sampler::for_particles(sampler)?;
         let (spacing, sides) = (self.shared.system.spacing, self.shared.system.space.sides());
         let fits = |name: &str, length: Option<f64>, most: f64| {
             let range = 1e-9 * spacing..=most;
@@ -214,13 +207,8 @@ impl<const D: usize> Model for Particles<D> {
             );
             Ok(())
         };
-        match &mut sampler {
+        match &sampler {
             Sampler::EventChain(chain) => {
-                chain.variant.get_or_insert(if chain.reversible {
-                    Variant::Straight
-                } else {
-                    Variant::Newtonian
-                });
                 fits("chain_length", chain.chain_length, f64::MAX)?;
             }
             Sampler::FactorizedMetropolis(Metropolis { step }) => {
@@ -271,11 +259,7 @@ impl<const D: usize> Model for Particles<D> {
     }
 
     fn monitors(&self) -> Vec<Observable> {
-        let cheap = self.observables().into_iter().filter(|entry| entry.1 == Cost::Cheap);
-        cheap
-            .map(|entry| entry.0.into())
-            .chain([Geometric::longest_wave(&self.shared.system.space)])
-            .collect()
+        Geometric::monitors(self.observables(), &self.shared.system.space)
     }
 
     fn least_interval(&self, sampler: &Sampler) -> u64 {

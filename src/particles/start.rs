@@ -18,8 +18,7 @@ use crate::{Configuration, Error, Random, Result, Stop, Streams};
 type Closeness = (f64, [f64; 2]);
 const TOUCHING: Closeness = (2.0, [0.6, 0.42]);
 const TANGLED: Closeness = (1e3, [0.2, 0.1]);
-/// Below this Lindemann ratio, in the Einstein model, a crystal is stable. Inverse powers and Lennard-Jones melt at
-/// about 0.10.
+/// Below this Lindemann ratio, in the Einstein model, a crystal is taken to be stable.
 const CRYSTALLINE: f64 = 0.095;
 
 /// The particles as spheres, with a contact distance for each pair of kinds.

@@ -17,7 +17,7 @@ use crate::engine::thinning::exponential;
 use crate::space::{Point, Vector};
 use crate::{Counters, Result, Stop};
 
-/// The acceptance at which particles diffuse fastest.
+/// The acceptance that warm-up aims for.
 const ACCEPTANCE: f64 = 0.25;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -118,7 +118,7 @@ impl<const D: usize> Motion<D> for Consensus {
     }
 }
 
-/// The Metropolis filter on the total energy. It shares no code with the factors, and so is their reference.
+/// The Metropolis filter on the total energy. It uses no bound and no veto, and so is the others' reference.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reference<const D: usize> {
     steps: Steps,

@@ -83,6 +83,21 @@ pub enum Sampler {
 }
 
 impl Sampler {
+    /// The checked sampler for particles, hard or soft: an event chain if there is none, and Newtonian unless it must
+    /// be straight.
+    pub(crate) fn for_particles(given: Option<&Self>) -> Result<Self> {
+        let mut sampler = given.copied().unwrap_or(Self::EventChain(EventChain::default()));
+        sampler.validate()?;
+        if let Self::EventChain(chain) = &mut sampler {
+            chain.variant.get_or_insert(if chain.reversible {
+                Variant::Straight
+            } else {
+                Variant::Newtonian
+            });
+        }
+        Ok(sampler)
+    }
+
     /// Checks what can be checked without a model.
     ///
     /// # Errors

@@ -49,9 +49,13 @@ impl<const D: usize> Geometric<D> {
         planar.into_iter().filter(|_| D == 2).chain(general.map(|name| (name, Cost::Costly))).collect()
     }
 
-    /// The longest density wave that fits in the box, which is the slowest mode of a fluid.
-    pub fn longest_wave(space: &PeriodicBox<D>) -> Observable {
-        Observable::from("structure_factor").with("k_max", 1.01 * TAU / space.sides().max()).with("bins", 1.0)
+    /// What warm-up watches: the cheap `observables`, and the longest density wave, which is a fluid's slowest mode.
+    pub fn monitors(observables: Vec<(&'static str, Cost)>, space: &PeriodicBox<D>) -> Vec<Observable> {
+        let wave = Observable::from("structure_factor")
+            .with("k_max", 1.01 * TAU / space.sides().max())
+            .with("bins", 1.0);
+        let cheap = observables.into_iter().filter(|entry| entry.1 == Cost::Cheap);
+        cheap.map(|entry| entry.0.into()).chain([wave]).collect()
     }
 
     /// Reads a request for one of [`Geometric::names`], for `n` particles.

@@ -4,8 +4,14 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Point;
-use crate::Result;
 use crate::error::ensure;
+use crate::{Result, Streams};
+
+/// What a chain is built from.
+pub enum Beginning<'a, const D: usize> {
+    Fresh(Vec<Point<D>>, &'a Streams),
+    Saved(&'a [u8]),
+}
 
 pub fn encode<const D: usize>(
     format: &str,
