@@ -1,4 +1,4 @@
-"""Long checks of the soft-particle samplers. Takes about 15 minutes on two cores, and fails on a miss."""
+"""Long checks of the soft-particle samplers. Takes about 20 minutes on two cores, and fails on a miss."""
 
 import numpy as np
 from reporting import validate
@@ -75,5 +75,13 @@ def plasma():
     yield from compare(model, EVENT_CHAINS[0], 800, rows, warmup=4096, interval=64)
 
 
+def water():
+    """216 SPC/Fw molecules at 300 K, against 1.45 ns of Langevin dynamics in GROMACS."""
+    rows = {"U/molecule": (lambda trace: trace["energy"] / 216, -10.212, 0.005, 0.005)}
+    yield from compare(
+        nr.water(216, box=18.63), nr.EventChain(), 1500, rows, warmup=4096, interval=16, observe="energy"
+    )
+
+
 if __name__ == "__main__":
-    validate(__doc__, lennard_jones, truncated, plasma)
+    validate(__doc__, lennard_jones, truncated, plasma, water)

@@ -30,7 +30,8 @@ pub fn pairs() -> Result<Vec<Pair>> {
     ];
     let reversible =
         EventChain { variant: Some(Variant::Straight), reversible: true, ..EventChain::default() };
-    let mut common = Variant::ALL.map(|variant| (variant.name(), variant.into())).to_vec();
+    let variants = Variant::ALL.into_iter().filter(|&variant| variant != Variant::Molecular);
+    let mut common: Vec<_> = variants.map(|variant| (variant.name(), variant.into())).collect();
     common.extend([
         ("reversible", Sampler::EventChain(reversible)),
         ("metropolis", Sampler::Metropolis(Metropolis::default())),
@@ -47,6 +48,8 @@ pub fn pairs() -> Result<Vec<Pair>> {
             }
         }
     }
+    let [(name, model), ..] = soft()?;
+    pairs.push(Pair { name: format!("{name}/molecular"), model, sampler: Variant::Molecular.into() });
     Ok(pairs)
 }
 

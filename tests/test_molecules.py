@@ -1,6 +1,7 @@
 """Molecules: their energy, exact distributions, agreement between samplers, files and bad input."""
 
 import functools
+import itertools
 import pickle
 
 import image_sums
@@ -11,7 +12,7 @@ from support import assert_reproduces, separations
 import nrmc_rs as nr
 
 SAMPLERS = {
-    "newtonian": nr.EventChain(),
+    "newtonian": nr.EventChain("newtonian"),
     "newtonian inside": nr.EventChain(lifting="inside_first"),
     "newtonian outside": nr.EventChain(lifting="outside_first"),
     "straight": nr.EventChain("straight"),
@@ -21,6 +22,7 @@ SAMPLERS = {
     "metropolis": nr.Metropolis(),
 }
 every_sampler = pytest.mark.parametrize("sampler", SAMPLERS.values(), ids=SAMPLERS)
+CHARGED = SAMPLERS | {"molecular": nr.EventChain("molecular")}
 KT = 0.0019872043 * 300
 
 
@@ -30,6 +32,11 @@ def mean(function, x, weight):
 
 def midpoints(low, high):
     return low + (high - low) * (np.arange(20_000) + 0.5) / 20_000
+
+
+def paced(interval, sampler):
+    """A sweep of a molecular chain has five times the events."""
+    return interval // 5 if sampler == "molecular" else interval
 
 
 def start(model):
@@ -95,16 +102,18 @@ def test_one_molecule_against_quadrature(sampler):
     )
 
 
-@pytest.mark.parametrize("sampler", ["newtonian", "factorized", "metropolis"])
+@pytest.mark.parametrize("sampler", ["newtonian", "molecular", "factorized", "metropolis"])
 def test_a_dipole_is_turned_by_its_own_images(sampler):
     box, ticks = np.array([3.6, 3.6, 7.2]), (np.arange(24) + 0.5) / 15
     r = np.stack(np.meshgrid(ticks, ticks, ticks), axis=-1).reshape(-1, 3)
     length = np.linalg.norm(r, axis=1)
     weights = np.exp(-50 * (length - 0.9) ** 2 + 40 * (image_sums.pair_sum(r, box, 1, 4) - 1 / length))
-    terms = [nr.Coulomb(40), nr.HardCore(0.1), nr.Bond([0, 1], 100, 0.9)]
+    terms = [nr.Coulomb(40), nr.InversePower(12, sigma=0.1), nr.Bond([0, 1], 100, 0.9)]
     model = nr.Particles(2, 2 / box.prod(), interactions=terms, charges=[1, -1], aspect=box)
     known = {lambda t: t["dipole"][..., 2] ** 2: (np.average(r[:, 2] ** 2, weights=weights), 0, 0.02)}
-    assert_reproduces(model, SAMPLERS[sampler], known, draws=2000, interval=30, observe="dipole")
+    assert_reproduces(
+        model, CHARGED[sampler], known, draws=2000, interval=paced(30, sampler), observe="dipole"
+    )
 
 
 @pytest.mark.parametrize(
@@ -176,6 +185,7 @@ def test_ideal_and_worm_like_chains(dim, stiffness, k, r0):
     assert_reproduces(model, None, known, draws=3000, interval=20, observe=observe)
 
 
+RUNS = {size: np.lib.stride_tricks.sliding_window_view(np.arange(4), size) for size in (2, 3, 4)}
 TRIMERS = 3 * np.arange(3)[:, None]
 FLUIDS = {
     "polar": nr.Particles(
@@ -190,35 +200,57 @@ FLUIDS = {
         ],
         charges=[-2, 1, 1] * 3,
     ),
+    # Two chains with a dihedral and a pair that is not excluded, and a free ion.
+    "solution": nr.Particles(
+        9,
+        0.02,
+        temperature=2.0,
+        interactions=[
+            nr.LennardJones(0.5),
+            nr.Coulomb(4.0),
+            nr.Bond(np.r_[RUNS[2], RUNS[2] + 4], 200, 0.8),
+            nr.Angle(np.r_[RUNS[3], RUNS[3] + 4], 5, 2.0),
+            nr.Dihedral(np.r_[RUNS[4], RUNS[4] + 4], 0.7, 3),
+        ],
+        charges=[1, 0, -0.5, -0.5] * 2 + [1],
+    ),
     "melt": nr.polymers(6, 4, 0.3, beads="hard", k=60, stiffness=1.0),
 }
 QUANTITIES = {
     "polar": {"energy": 0.01, lambda t: np.sum(t["dipole"] ** 2, axis=-1): 0.02},
+    "solution": {"energy": 0.01, "end_to_end_distance": 0.005},
     "melt": {"energy": 0.01, "radius_of_gyration": 0.002, "pressure": 0.03},
 }
 
 
 @functools.cache
 def by_metropolis(name):
-    trace = nr.sample(FLUIDS[name], nr.Metropolis(), draws=2500, interval=12, warmup=1024, seed=2)
+    trace = nr.sample(FLUIDS[name], nr.Metropolis(), draws=3200, interval=12, warmup=1024, seed=2)
     return {quantity: trace.estimate(quantity) for quantity in QUANTITIES[name]}
 
 
-@pytest.mark.parametrize("sampler", ["newtonian", "straight", "factorized"])
-@pytest.mark.parametrize("name", FLUIDS)
+@pytest.mark.parametrize(
+    ("name", "sampler"),
+    [
+        *itertools.product(["polar", "melt"], ["newtonian", "straight", "factorized"]),
+        ("polar", "molecular"),
+        ("solution", "molecular"),
+    ],
+)
 def test_a_few_molecules_against_metropolis(name, sampler):
     known = {}
     for quantity, found in by_metropolis(name).items():
         assert found.reliable, found
         assert found.error <= QUANTITIES[name][quantity] * abs(found.mean), found
         known[quantity] = (found.mean, found.error, QUANTITIES[name][quantity])
+    interval = paced(24, sampler)
     assert_reproduces(
-        FLUIDS[name], SAMPLERS[sampler], known, draws=2000, interval=24, warmup=1024, observe=None
+        FLUIDS[name], CHARGED[sampler], known, draws=2000, interval=interval, warmup=1024, observe=None
     )
 
 
 def test_the_dielectric_constant_of_a_thin_vapour():
-    trace = nr.sample(model := nr.water(1, box=40), draws=3000, interval=50, observe="dipole", seed=1)
+    trace = nr.sample(model := nr.water(1, box=40), draws=3000, interval=10, observe="dipole", seed=1)
     r, theta = midpoints(0.8, 1.2), midpoints(0, np.pi)
     length, square = (
         mean(f, r, lambda r: r**2 * np.exp(-1059.162 / 2 / KT * (r - 1.012) ** 2)) for f in (abs, np.square)
@@ -228,6 +260,27 @@ def test_the_dielectric_constant_of_a_thin_vapour():
     found = nr.dielectric_constant(trace)
     assert found.error < 0.003 * exact
     assert abs(found.mean - 1 - exact) < 4 * found.error
+
+
+def test_liquid_water_settles_at_its_energy():
+    """A rough look at the default sampler's lists and waves at full size; benches/ has the precise one."""
+    trace = nr.sample(nr.water(216), draws=20, warmup=512, interval=10, replicas=2, observe="energy", seed=1)
+    assert trace.sampler.variant == "molecular"
+    # Single draws scatter by 0.12.
+    assert trace["energy"].mean() / 216 == pytest.approx(-10.21, abs=0.2)
+
+
+def test_other_systems_keep_a_chain_of_single_particles():
+    terms = [nr.Coulomb(), nr.Bond([0, 1], 100, 1), nr.LennardJones(cutoff=2)]
+    truncated = nr.Particles(2, 0.01, interactions=terms, charges=[1, -1])
+    for model, sampler in [
+        (truncated, None),
+        (FLUIDS["melt"], None),
+        (nr.water(8), SAMPLERS["newtonian inside"]),
+    ]:
+        assert nr.Simulation(model, sampler, seed=1).sampler.variant == "newtonian"
+    with pytest.raises(ValueError, match="LennardJones with no cutoff"):
+        nr.Simulation(truncated, CHARGED["molecular"])
 
 
 def test_eight_molecules_condense_and_g_by_type_adds_up():
@@ -295,6 +348,9 @@ REFUSED = [
     (lambda: nr.polymers(4, 1), "length must be"),
     (lambda: nr.polymers(4, 8, beads="soft"), "beads must be"),
     (lambda: nr.EventChain(lifting="inside"), "inside_first"),
+    (lambda: nr.EventChain("molecular", lifting="ratio"), "lifting does not apply"),
+    (lambda: nr.Simulation(four(BOND), CHARGED["molecular"]), "needs molecules with charges"),
+    (lambda: nr.Simulation(nr.HardDisks(9, 0.3), CHARGED["molecular"]), "not for hard particles"),
 ]
 
 

@@ -33,7 +33,7 @@ class EventChain(Sampler):
 
     def __init__(
         self,
-        variant: Literal["straight", "newtonian", "reflective", "forward"] | None = None,
+        variant: Literal["straight", "newtonian", "reflective", "forward", "molecular"] | None = None,
         *,
         chain_length: float | None = None,
         reversible: bool = False,

@@ -109,7 +109,7 @@ impl<const D: usize> Chains<D> {
                 Vector::along(self.axis, 1.0)
             }
             // A fresh velocity, or the total momentum and energy would never change.
-            Variant::Newtonian => Vector::maxwell(random),
+            Variant::Newtonian | Variant::Molecular => Vector::maxwell(random),
             Variant::Reflective | Variant::Forward => Vector::direction(random),
         };
         // Random, or a dilute system would move on a lattice of that spacing.

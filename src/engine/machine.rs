@@ -61,6 +61,21 @@ macro_rules! vectorized {
 }
 pub(crate) use vectorized;
 
+/// Like `vectorized`, with AVX-512 as well. It is for kernels whose vectors are that wide.
+macro_rules! widest {
+    ($simd:pat => $work:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        if let Some(token @ $simd) = fearless_simd::Level::new().as_avx512() {
+            fearless_simd::Simd::vectorize(token, #[inline(always)] || $work)
+        } else {
+            $crate::engine::machine::vectorized!($simd => $work)
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        $crate::engine::machine::vectorized!($simd => $work)
+    }};
+}
+pub(crate) use widest;
+
 /// Collects `items` into memory that Linux is asked to back with huge pages. Events jump about in a large
 /// system, and with small pages the time goes into translating addresses.
 pub fn collect_large<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {

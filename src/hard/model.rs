@@ -133,9 +133,13 @@ impl<const D: usize> Model for HardParticles<D> {
     }
 
     fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
-        let sampler = Sampler::for_particles(sampler)?;
+        let sampler = Sampler::for_particles(sampler, Variant::Newtonian)?;
         match &sampler {
             Sampler::EventChain(chain) => {
+                ensure!(
+                    chain.variant != Some(Variant::Molecular),
+                    "variant 'molecular' is for charged molecules, not for hard particles"
+                );
                 let (length, least) =
                     (chain.chain_length.unwrap_or(f64::MAX), 1e-3 * self.shape.free_path_guess());
                 ensure!(

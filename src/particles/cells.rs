@@ -189,6 +189,16 @@ pub struct Cells<const D: usize> {
 
 impl<const D: usize> Cells<D> {
     pub fn new(system: &System<D>, mesh: Mesh<D>, points: Vec<Point<D>>) -> Self {
+        Self::holding(system, mesh, points, 0..system.n)
+    }
+
+    /// Cells that show only some of the particles.
+    pub fn holding(
+        system: &System<D>,
+        mesh: Mesh<D>,
+        points: Vec<Point<D>>,
+        shown: impl Iterator<Item = usize>,
+    ) -> Self {
         let total: usize = mesh.counts.iter().product();
         let mut cells = Self {
             space: system.space,
@@ -200,7 +210,7 @@ impl<const D: usize> Cells<D> {
             spare: vec![Vec::new(); 32],
             census: vec![total as u32],
         };
-        for index in 0..system.n {
+        for index in shown {
             let place = mesh.place(cells.points[index]);
             cells.insert(mesh.index(place.cell), Tag::new(system, index), place.offset);
         }
@@ -250,6 +260,15 @@ impl<const D: usize> Cells<D> {
         let bucket = std::hint::select_unpredictable(slot < count, first + slot / LANES as u32, 0);
         let (bucket, lane) = (&self.buckets[bucket as usize], slot as usize % LANES);
         (Tag(bucket.tags[lane]), std::array::from_fn(|a| bucket.offsets[a][lane]))
+    }
+
+    /// The particle in a slot of the cell at `offset` from a place's own, and where it is from that place.
+    #[inline(always)]
+    pub fn seen(&self, place: &Place<D>, offset: [i32; D], slot: u32) -> (Tag, [f32; D]) {
+        let mesh = &self.mesh;
+        let (tag, inside) =
+            self.occupant(mesh.index(std::array::from_fn(|a| place.cell[a] + offset[a])), slot);
+        (tag, std::array::from_fn(|a| inside[a] + mesh.shift(place, a, offset[a])))
     }
 
     /// The vector from `from` to that image of a particle which is about `rough` away, in the mesh's unit.

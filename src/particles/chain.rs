@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::cell::OnceCell;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use super::ewald::Totals;
 use super::molecules::Molecular;
 use super::system::System;
 use super::veto::{Library, Room, Tables, Tally, Tuning};
+use super::visits::Plan;
 use crate::space::observe::Geometric;
 use crate::space::{Grid, Point, decode, encode};
 use crate::{Chain, Configuration, Counters, Error, Random, Result, Stop, Streams};
@@ -21,10 +22,20 @@ use crate::{Chain, Configuration, Counters, Error, Random, Result, Stop, Streams
 #[derive(Debug)]
 pub struct Shared<const D: usize> {
     pub system: System<D>,
-    pub library: Library<D>,
+    library: Library<D>,
+    plan: OnceLock<Arc<Plan<D>>>,
 }
 
 impl<const D: usize> Shared<D> {
+    pub fn new(system: System<D>) -> Self {
+        Self { system, library: Library::default(), plan: OnceLock::new() }
+    }
+
+    /// That of molecular chains.
+    pub fn plan(&self) -> Arc<Plan<D>> {
+        self.plan.get_or_init(|| Arc::new(Plan::new(&self.system))).clone()
+    }
+
     /// The tables for a tuning, and scratch space. Puts the cells on their mesh.
     pub fn scanner(&self, tuning: Tuning, cells: &mut Cells<D>) -> (Arc<Tables<D>>, Room<D>) {
         let tables = self.library.get(&self.system, tuning);

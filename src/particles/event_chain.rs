@@ -150,7 +150,7 @@ fn lift<const D: usize>(
     chains.flying.active = other;
     chains.flying.velocity = match variant {
         Variant::Straight => velocity,
-        Variant::Newtonian => {
+        Variant::Newtonian | Variant::Molecular => {
             let resting = chains.velocities[other];
             let passed = lifting::transfer((velocity - resting).dot(normal), normal, per_square);
             chains.velocities[active] = velocity - passed;

@@ -14,6 +14,7 @@ mod system;
 mod tabulated;
 mod trials;
 mod veto;
+mod visits;
 
 pub use interaction::{Interaction, PerPair};
 pub use model::Particles;

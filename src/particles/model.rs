@@ -11,13 +11,13 @@ use super::molecules::Molecular;
 use super::start::{admit, ensure_room, generate};
 use super::system::{Substance, System};
 use super::trials::{Consensus, Reference};
-use super::veto::Library;
+use super::visits::{EVENTS_PER_ATOM, Plan, Visits};
 use crate::error::{ensure, ensure_positive};
 use crate::space::observe::Geometric;
 use crate::space::{Aspect, Beginning, Point, Start, Vector, ensure_count, per_axis};
 use crate::{
-    Chain, Configuration, Cost, Dtype, Json, Layout, Measurement, Metropolis, Model, Observable, Result,
-    Sampler, Source, Stop, Streams, Thermal, fingerprint, json,
+    Chain, Configuration, Cost, Dtype, EventChain, Json, Layout, Measurement, Metropolis, Model, Observable,
+    Result, Sampler, Source, Stop, Streams, Thermal, Variant, fingerprint, json,
 };
 
 /// Up to this size, a model proves on construction that it has a start.
@@ -116,8 +116,7 @@ impl<const D: usize> Particles<D> {
         origin: Origin<D>,
         mut description: Json,
     ) -> Result<Self> {
-        let shared =
-            Arc::new(Shared { system: System::new(n, sides, &substance)?, library: Library::default() });
+        let shared = Arc::new(Shared::new(System::new(n, sides, &substance)?));
         description["temperature"] = json!(substance.temperature);
         description["interactions"] = substance.interactions.iter().map(Interaction::describe).collect();
         description["charges"] =
@@ -135,33 +134,41 @@ impl<const D: usize> Particles<D> {
     fn assemble(&self, sampler: &Sampler, from: (Beginning<D>, &Stop)) -> Result<Box<dyn Chain>> {
         let system = &self.shared.system;
         match self.resolve(Some(sampler))? {
-            Sampler::EventChain(chain) => self.boxed(from, |path| Flights::new(system, path, chain)),
+            Sampler::EventChain(EventChain { variant: Some(Variant::Molecular), chain_length, .. }) => {
+                self.boxed(from, |_| Ok(Visits::new(system, chain_length)))
+            }
+            Sampler::EventChain(chain) => self.boxed(from, |path| Ok(Flights::new(system, path()?, chain))),
             Sampler::FactorizedMetropolis(Metropolis { step }) => {
-                self.boxed(from, |path| Consensus::new(system, path, step))
+                self.boxed(from, |path| Ok(Consensus::new(system, path()?, step)))
             }
             Sampler::Metropolis(Metropolis { step }) => {
-                self.boxed(from, |path| Reference::new(system, path, step))
+                self.boxed(from, |path| Ok(Reference::new(system, path()?, step)))
             }
             Sampler::MolecularDynamics => unreachable!("`resolve` refuses it"),
         }
     }
 
-    /// `motion` makes the sampler's first state from the mean free path.
+    /// `motion` makes the sampler's first state, and may ask for the mean free path.
     fn boxed<M: Motion<D> + 'static>(
         &self,
         from: (Beginning<D>, &Stop),
-        motion: impl FnOnce(f64) -> M,
+        motion: impl FnOnce(&mut dyn FnMut() -> Result<f64>) -> Result<M>,
     ) -> Result<Box<dyn Chain>> {
         let shared = self.shared.clone();
         Ok(Box::new(match from.0 {
             Beginning::Saved(state) => SoftChain::restore(shared, state, from.1)?,
             Beginning::Fresh(points, streams) => {
                 let mut cells = Cells::new(&shared.system, Mesh::new(&shared.system, 0), points);
-                let path = free_path(&shared, &mut cells, &mut streams.open("free path"), from.1)?;
-                SoftChain::new(shared, cells, motion(path), streams.open("moves"))
+                let motion =
+                    motion(&mut || free_path(&shared, &mut cells, &mut streams.open("free path"), from.1))?;
+                SoftChain::new(shared, cells, motion, streams.open("moves"))
             }
         }))
     }
+}
+
+fn is_molecular(sampler: &Sampler) -> bool {
+    matches!(sampler, Sampler::EventChain(EventChain { variant: Some(Variant::Molecular), .. }))
 }
 
 impl<const D: usize> Thermal for Particles<D> {
@@ -189,13 +196,18 @@ impl<const D: usize> Model for Particles<D> {
         self.shared.system.n
     }
 
-    fn chain_bytes(&self, _: &Sampler) -> usize {
-        // Points, wraps, velocities and cells, and as much again while the energy is measured.
-        self.size() * (56 * D + 40)
+    fn chain_bytes(&self, sampler: &Sampler) -> usize {
+        // Points, wraps, velocities and cells, and as much again while the energy is measured. Molecular chains
+        // may keep two more sets of cells.
+        self.size() * (56 * D + 40) * if is_molecular(sampler) { 2 } else { 1 }
     }
 
     fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
-        let sampler = Sampler::for_particles(sampler)?;
+        let molecular = Plan::admit(&self.shared.system);
+        let sampler = Sampler::for_particles(
+            sampler,
+            if molecular.is_ok() { Variant::Molecular } else { Variant::Newtonian },
+        )?;
         let (spacing, sides) = (self.shared.system.spacing, self.shared.system.space.sides());
         let fits = |name: &str, length: Option<f64>, most: f64| {
             let range = 1e-9 * spacing..=most;
@@ -210,6 +222,9 @@ impl<const D: usize> Model for Particles<D> {
         match &sampler {
             Sampler::EventChain(chain) => {
                 fits("chain_length", chain.chain_length, f64::MAX)?;
+                if is_molecular(&sampler) {
+                    molecular?;
+                }
             }
             Sampler::FactorizedMetropolis(Metropolis { step }) => {
                 fits("step", *step, sides.min().min(3.0 * spacing))?;
@@ -266,7 +281,9 @@ impl<const D: usize> Model for Particles<D> {
         let sweeps = if matches!(sampler, Sampler::Metropolis(_)) {
             0.0
         } else {
-            Ewald::cost(&self.shared.system) / PAIRS_PER_EVENT
+            Ewald::cost(&self.shared.system)
+                / PAIRS_PER_EVENT
+                / if is_molecular(sampler) { EVENTS_PER_ATOM as f64 } else { 1.0 }
         };
         // The probe of the impulses takes two sweeps.
         let probe = !matches!(sampler, Sampler::EventChain(_)) && self.shared.system.has_jumps();

@@ -20,11 +20,14 @@ pub enum Variant {
     Reflective,
     /// Draws its angle to the line of centres afresh.
     Forward,
+    /// For small charged molecules: all atoms of one fly at once, and bounce off their surroundings as a whole.
+    Molecular,
 }
 
 impl Variant {
     /// Every variant.
-    pub const ALL: [Self; 4] = [Self::Straight, Self::Newtonian, Self::Reflective, Self::Forward];
+    pub const ALL: [Self; 5] =
+        [Self::Straight, Self::Newtonian, Self::Reflective, Self::Forward, Self::Molecular];
 
     /// The name that [`str::parse`] accepts.
     pub fn name(self) -> &'static str {
@@ -33,6 +36,7 @@ impl Variant {
             Self::Newtonian => "newtonian",
             Self::Reflective => "reflective",
             Self::Forward => "forward",
+            Self::Molecular => "molecular",
         }
     }
 }
@@ -83,16 +87,18 @@ pub enum Sampler {
 }
 
 impl Sampler {
-    /// The checked sampler for particles, hard or soft: an event chain if there is none, and Newtonian unless it must
-    /// be straight.
-    pub(crate) fn for_particles(given: Option<&Self>) -> Result<Self> {
+    /// The checked sampler for particles, hard or soft: an event chain if there is none, of the variant `best` unless it
+    /// must be straight.
+    pub(crate) fn for_particles(given: Option<&Self>, best: Variant) -> Result<Self> {
         let mut sampler = given.copied().unwrap_or(Self::EventChain(EventChain::default()));
         sampler.validate()?;
         if let Self::EventChain(chain) = &mut sampler {
             chain.variant.get_or_insert(if chain.reversible {
                 Variant::Straight
-            } else {
+            } else if chain.lifting.is_some() {
                 Variant::Newtonian
+            } else {
+                best
             });
         }
         Ok(sampler)
@@ -104,7 +110,11 @@ impl Sampler {
     /// If a length is not positive, or two settings contradict each other.
     pub fn validate(&self) -> Result<()> {
         match *self {
-            Self::EventChain(EventChain { variant, chain_length, reversible, .. }) => {
+            Self::EventChain(EventChain { variant, chain_length, reversible, lifting }) => {
+                ensure!(
+                    lifting.is_none() || variant != Some(Variant::Molecular),
+                    "lifting does not apply to variant 'molecular', in which all atoms of a factor fly on"
+                );
                 let variant = variant.unwrap_or(Variant::Straight);
                 ensure!(
                     !reversible || variant == Variant::Straight,

@@ -15,6 +15,14 @@ const HEADROOM: u32 = 4;
 #[repr(transparent)]
 pub struct Point<const D: usize>(pub [u64; D]);
 
+impl<const D: usize> Point<D> {
+    /// Its coordinates as fractions of the sides, from -1/2 to 1/2.
+    #[inline(always)]
+    pub fn fractions(self) -> Vector<D> {
+        Vector::from_fn(|a| self.0[a] as i64 as f64 * TURN.recip())
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct PeriodicBox<const D: usize> {
     sides: Vector<D>,

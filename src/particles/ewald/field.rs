@@ -5,12 +5,9 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, PI};
 
-use fearless_simd::f64x4;
-use fearless_simd::prelude::*;
-
 use super::special::{smooth, transform};
-use super::waves::{Row, Waves, harmonics};
-use crate::engine::machine::{truncate, vectorized};
+use super::waves::{Octet, Waves};
+use crate::engine::machine::truncate;
 use crate::space::{PeriodicBox, Vector, gap, offsets};
 
 /// One choice of Ewald's splitting. Both sums end where their terms have fallen by exp(-depth^2).
@@ -22,7 +19,7 @@ struct Splitting<const D: usize> {
     /// The images, other than the nearest, that come within the cutoff of the box's first octant.
     images: Vec<Vector<D>>,
     waves: Waves<D, false>,
-    weights: Vec<[f64; 4]>,
+    weights: Vec<Octet>,
 }
 
 /// Bounds on the gradient of erfc(alpha r) / r, and on the norm of its Hessian. Both fall with r, faster than
@@ -78,12 +75,7 @@ impl<const D: usize> Splitting<D> {
     }
 
     /// The value and the gradient at a point of the first octant.
-    fn evaluate(&self, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
-        vectorized!(simd => self.evaluate_with(simd, r, room))
-    }
-
-    #[inline(always)]
-    fn evaluate_with<S: Simd>(&self, simd: S, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
+    fn evaluate(&self, r: Vector<D>, room: &mut Vec<Octet>) -> (f64, Vector<D>) {
         let (alpha, x) = (self.alpha, self.alpha * self.alpha * r.square());
         let (mut value, per_length) = if x < 0.25 {
             (-alpha * smooth(0.5, x), alpha.powi(3) * smooth(1.5, x))
@@ -101,43 +93,8 @@ impl<const D: usize> Splitting<D> {
                     * ((term + FRAC_2_SQRT_PI * alpha * (-alpha * alpha * square).exp()) / square);
             }
         }
-        // Along the first axis, cosines and their derivatives in turn, in fours; along the others, one pair each.
-        let [across, along, up] = self.waves.lengths;
-        room.resize(across / 2 + along + up, [0.0; 4]);
-        let (first, others) = room.split_at_mut(across / 2);
-        let first = first.as_chunks_mut::<2>().0;
-        for a in 0..D {
-            let k = self.waves.lowest[a];
-            harmonics(k * r[a], self.waves.lengths[a], |m, cosine, sine| {
-                let slope = -k * m as f64 * sine;
-                match a {
-                    0 => (first[m / 4][0][m % 4], first[m / 4][1][m % 4]) = (cosine, slope),
-                    1 => others[m] = [cosine, slope, cosine, 0.0],
-                    _ => others[along + m] = [cosine, cosine, slope, 0.0],
-                }
-            });
-        }
-        let mut sums = [f64x4::splat(simd, 0.0); 4];
-        for &Row { factors: [y, z], start, quads } in &self.waves.rows {
-            let mut row = [f64x4::splat(simd, 0.0); 2];
-            for (weights, factors) in self.weights[start..start + quads].iter().zip(&*first) {
-                for k in 0..2 {
-                    row[k] = f64x4::load_array_ref(simd, weights)
-                        .mul_add(f64x4::load_array_ref(simd, &factors[k]), row[k]);
-                }
-            }
-            let (y, z) = (&others[y], &others[along + z]);
-            sums = [
-                row[1].mul_add(y[0] * z[0], sums[0]),
-                row[0].mul_add(y[1] * z[1], sums[1]),
-                row[0].mul_add(y[2] * z[2], sums[2]),
-                row[0].mul_add(y[0] * z[0], sums[3]),
-            ];
-        }
-        for a in 0..D {
-            gradient[a] += sums[a].reduce_sum();
-        }
-        (value + sums[3].reduce_sum(), gradient)
+        let [waves] = self.waves.evaluate([Vector::from_fn(|a| r[a] / self.sides[a])], &self.weights, room);
+        (value + waves.0, gradient + waves.1)
     }
 }
 
@@ -182,7 +139,7 @@ impl<const D: usize> CoulombField<D> {
     }
 
     /// The value and the gradient at a separation from the nearest image. `room` is scratch space.
-    pub fn exact(&self, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
+    pub fn exact(&self, r: Vector<D>, room: &mut Vec<Octet>) -> (f64, Vector<D>) {
         let (value, gradient) = self.splitting.evaluate(Vector(r.0.map(f64::abs)), room);
         (value, Vector::from_fn(|a| gradient[a] * r[a].signum()))
     }

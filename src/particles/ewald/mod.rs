@@ -11,6 +11,7 @@ mod waves;
 
 pub use field::CoulombField;
 pub use sum::{Amplitudes, Ewald, Room, Totals};
+pub use waves::{Octet, Waves, contract};
 
 /// Both sums of the energy end where their terms have fallen by about exp(-DEPTH), which is 1e-10.
 const DEPTH: f64 = 23.0;

@@ -3,7 +3,7 @@
 use super::DEPTH;
 use super::powers::{CHUNK, power_sum};
 use super::special::{smooth, taylor, transform};
-use super::waves::{Waves, contract};
+use super::waves::{Octet, Waves, contract};
 use crate::particles::cells::{Cells, Found, MOST_TYPES, Tag};
 use crate::particles::molecules::Shape;
 use crate::particles::potential::Power;
@@ -39,7 +39,7 @@ struct Series {
     exponent: f64,
     couplings: Vec<f64>,
     taylor: Vec<f64>,
-    weights: Vec<[f64; 4]>,
+    weights: Vec<Octet>,
 }
 
 /// The sources are the kinds of particle, where each has the strength 1, and last the charges.
@@ -54,7 +54,7 @@ pub struct Ewald<const D: usize> {
 
 /// For each source that takes part in a series, the amplitude of each wave.
 #[derive(Clone, Debug, Default)]
-pub struct Amplitudes(Vec<Vec<[f64; 4]>>);
+pub struct Amplitudes(Vec<Vec<Octet>>);
 
 /// Scratch space.
 #[derive(Clone, Debug, Default)]
@@ -62,9 +62,9 @@ pub struct Room<const D: usize> {
     found: Found<D>,
     /// Per source, the squared distances of the pairs at hand, and their weights.
     pairs: Vec<(Vec<f64>, Vec<f64>)>,
-    factors: Vec<f64>,
+    factors: Vec<Octet>,
     /// The change of a unit source's amplitudes in the latest trial.
-    change: Vec<[f64; 4]>,
+    change: Vec<Octet>,
 }
 
 impl<const D: usize> Ewald<D> {
@@ -157,7 +157,7 @@ impl<const D: usize> Ewald<D> {
             let roles = (0..system.n).flat_map(|index| self.roles(system, index).map(|role| (index, role)));
             let members = roles.filter(|(_, role)| role.0 == source && role.1 != 0.0);
             let members: Vec<_> = members.map(|(index, role)| (points[index], role.1)).collect();
-            all[source] = vec![[0.0; 4]; self.waves.quads];
+            all[source] = vec![[0.0; 8]; self.waves.octets];
             for (round, batch) in members.chunks(BATCH).enumerate() {
                 stop.check_in_loop(round)?;
                 let batch = std::array::from_fn(|b| batch.get(b).copied().unwrap_or((points[0], 0.0)));
@@ -229,7 +229,7 @@ impl<const D: usize> Ewald<D> {
     pub fn displace(&self, [from, to]: [Point<D>; 2], room: &mut Room<D>) {
         if !self.series.is_empty() {
             room.change.clear();
-            room.change.resize(self.waves.quads, [0.0; 4]);
+            room.change.resize(self.waves.octets, [0.0; 8]);
             self.waves.add([(to, 1.0), (from, -1.0)], &mut room.change, &mut room.factors);
         }
     }

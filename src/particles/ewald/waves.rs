@@ -1,23 +1,28 @@
 //! The standing waves of a box, up to a wavenumber.
 //!
-//! Each is a product of one cosine or sine per axis. They are listed in rows along the first axis, so that sums over
-//! them are vector operations on real numbers.
+//! Each is a product of one cosine or sine per axis. Eight that differ only along the first axis make a vector, and
+//! vectors are listed in runs along the second, so that sums over them are vector operations on real numbers.
 
 use std::f64::consts::TAU;
 
-use fearless_simd::f64x4;
+use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use crate::engine::machine::vectorized;
+use crate::engine::machine::widest;
 use crate::space::{Point, Vector};
 
-/// The waves that differ only along the first axis. They are `quads` vectors of four, from the vector `start`.
+const LANES: usize = 8;
+/// A number for each of eight waves.
+pub type Octet = [f64; LANES];
+
+/// The waves whose factors are those of one block along the first axis, the first `count` along the second, and `z`
+/// along the third.
 #[derive(Clone, Copy, Debug)]
-pub struct Row {
-    /// Which factor they have along the second and third axis.
-    pub factors: [usize; 2],
-    pub start: usize,
-    pub quads: usize,
+struct Run {
+    block: usize,
+    z: usize,
+    start: usize,
+    count: usize,
 }
 
 /// With `SINES`, the factors along an axis are 1, cos x, sin x, cos 2x, and so on. Without, they are 1, cos x, cos 2x.
@@ -25,82 +30,127 @@ pub struct Row {
 pub struct Waves<const D: usize, const SINES: bool> {
     /// The lowest wavenumber along each axis.
     pub lowest: Vector<D>,
-    /// The number of factors along each axis; along the first, a multiple of four.
-    pub lengths: [usize; 3],
-    pub rows: Vec<Row>,
-    /// The number of vectors of four in all rows.
-    pub quads: usize,
+    /// Where each axis's blocks of factors begin in a table of them all, and where that ends.
+    edges: [usize; 4],
+    /// For the factors of the longest axis: their orders, and their phases in turns.
+    harmonics: Vec<[Octet; 2]>,
+    runs: Vec<Run>,
+    /// The number of vectors in all runs.
+    pub octets: usize,
 }
 
-/// Calls `visit(m, cos(m angle), sin(m angle))` for m below `count`.
+/// cos(2 pi turns), to rounding.
 #[inline(always)]
-pub fn harmonics(angle: f64, count: usize, mut visit: impl FnMut(usize, f64, f64)) {
-    let ((sine, cosine), mut now) = (angle.sin_cos(), (1.0, 0.0));
-    for m in 0..count {
-        visit(m, now.0, now.1);
-        now = (now.0 * cosine - now.1 * sine, now.1 * cosine + now.0 * sine);
+fn cosine<S: Simd>(simd: S, turns: f64x8<S>) -> f64x8<S> {
+    // The Taylor series of sin(2 pi u), for u up to a quarter.
+    const TERMS: [f64; 11] = {
+        let (mut terms, mut k) = ([TAU; 11], 1);
+        while k < terms.len() {
+            terms[k] = -terms[k - 1] * TAU * TAU / (2 * k * (2 * k + 1)) as f64;
+            k += 1;
+        }
+        terms
+    };
+    let u = f64x8::splat(simd, 0.25) - (turns - turns.round_ties_even()).abs();
+    let (square, mut sum) = (u * u, f64x8::splat(simd, TERMS[10]));
+    for k in (0..10).rev() {
+        sum = sum.mul_add(square, TERMS[k]);
     }
+    sum * u
 }
 
 impl<const D: usize, const SINES: bool> Waves<D, SINES> {
-    /// All waves up to `k_max`, and a few more that fill up the rows.
+    /// All waves up to `k_max`, and a few more that fill up the vectors.
     pub fn new(sides: Vector<D>, k_max: f64) -> Self {
         let lowest = Vector::from_fn(|a| TAU / sides[a]);
-        let factors = |a: usize, square: f64| {
-            if a < D { (square.sqrt() / lowest[a]) as usize * if SINES { 2 } else { 1 } + 1 } else { 1 }
+        let factors = |a: usize, square: f64| match (square < 0.0, a < D) {
+            (true, _) => 0,
+            (_, true) => (square.sqrt() / lowest[a]) as usize * if SINES { 2 } else { 1 } + 1,
+            _ => 1,
         };
         let used = |a: usize, factor: usize| {
             if a < D { (Self::order(factor) as f64 * lowest[a]).powi(2) } else { 0.0 }
         };
-        let mut lengths: [usize; 3] = std::array::from_fn(|a| factors(a, k_max * k_max));
-        lengths[0] = lengths[0].next_multiple_of(4);
-        let (mut rows, mut start) = (Vec::new(), 0);
-        for z in 0..lengths[2] {
-            for y in 0..lengths[1] {
-                let rest = k_max * k_max - used(1, y) - used(2, z);
-                if rest >= 0.0 {
-                    rows.push(Row { factors: [y, z], start: 0, quads: factors(0, rest).div_ceil(4) });
-                }
+        let blocks: [usize; 3] = std::array::from_fn(|a| factors(a, k_max * k_max).div_ceil(LANES));
+        let (mut runs, mut start) = (Vec::new(), 0);
+        for block in 0..blocks[0] {
+            let rest = k_max * k_max - used(0, LANES * block);
+            for z in 0..factors(2, rest) {
+                let count = factors(1, rest - used(2, z));
+                runs.push(Run { block, z, start, count });
+                start += count;
             }
         }
-        // Rows of one length in a run make the loops over them predictable.
-        rows.sort_by_key(|row| row.quads);
-        for row in &mut rows {
-            (row.start, start) = (start, start + row.quads);
+        let harmonic = |factor: usize| {
+            [
+                Self::order(factor) as f64,
+                if SINES && factor > 0 && factor.is_multiple_of(2) { -0.25 } else { 0.0 },
+            ]
+        };
+        let harmonics = (0..blocks.into_iter().fold(0, usize::max))
+            .map(|block| [0, 1].map(|k| std::array::from_fn(|lane| harmonic(LANES * block + lane)[k])));
+        Self {
+            lowest,
+            edges: std::array::from_fn(|a| blocks[..a].iter().sum()),
+            harmonics: harmonics.collect(),
+            runs,
+            octets: start,
         }
-        Self { lowest, lengths, rows, quads: start }
     }
 
     fn order(factor: usize) -> usize {
         if SINES { factor.div_ceil(2) } else { factor }
     }
 
-    /// For each wave, `kernel(k^2)` times the number of wave vectors that differ from its own by signs.
-    pub fn weights(&self, kernel: impl Fn(f64) -> f64) -> Vec<[f64; 4]> {
-        // The waves of one vector share the kernel's value, which is slow to compute.
-        let [across, along, up] = self.lengths.map(|length| Self::order(length - 1) + 1);
-        let mut known = vec![None; across * along * up];
-        let mut weight = |factors: [usize; 3]| {
-            let orders = factors.map(Self::order);
-            *known[(orders[2] * along + orders[1]) * across + orders[0]].get_or_insert_with(|| {
-                let square = Vector::<D>::from_fn(|a| orders[a] as f64 * self.lowest[a]).square();
-                kernel(square) * f64::from(1 << orders.iter().filter(|&&order| order > 0).count())
+    /// For each wave, `value` of its orders along the axes and of its wave vector.
+    pub fn map(&self, mut value: impl FnMut([usize; 3], Vector<D>) -> f64) -> Vec<Octet> {
+        let octets = self.runs.iter().flat_map(|run| (0..run.count).map(move |y| (run, y)));
+        let mut one =
+            |orders: [usize; 3]| value(orders, Vector::from_fn(|a| orders[a] as f64 * self.lowest[a]));
+        octets
+            .map(|(run, y)| {
+                std::array::from_fn(|lane| one([LANES * run.block + lane, y, run.z].map(Self::order)))
             })
-        };
-        let quads = self.rows.iter().flat_map(|row| (0..row.quads).map(|quad| (quad, row.factors)));
-        quads.map(|(quad, [y, z])| std::array::from_fn(|k| weight([4 * quad + k, y, z]))).collect()
+            .collect()
     }
-}
 
-impl<const D: usize> Waves<D, true> {
+    /// For each wave, `kernel(k^2)` times the number of wave vectors that differ from its own by signs.
+    pub fn weights(&self, kernel: impl Fn(f64) -> f64) -> Vec<Octet> {
+        // The waves of one vector share the kernel's value, which is slow to compute.
+        let [across, along, up] =
+            [0, 1, 2].map(|a| Self::order(LANES * (self.edges[a + 1] - self.edges[a]) - 1) + 1);
+        let mut known = vec![None; across * along * up];
+        self.map(|orders, k| {
+            *known[(orders[2] * along + orders[1]) * across + orders[0]].get_or_insert_with(|| {
+                kernel(k.square()) * f64::from(1 << orders.iter().filter(|&&order| order > 0).count())
+            })
+        })
+    }
+
+    /// Writes the factors at a point, whose coordinates are fractions of the sides; or their derivatives.
+    #[inline(always)]
+    fn factors<S: Simd, const SLOPES: bool>(&self, simd: S, at: Vector<D>, table: &mut [Octet]) {
+        for a in 0..3 {
+            let (turn, lowest) = if a < D { (at[a], self.lowest[a]) } else { (0.0, 0.0) };
+            for (out, [orders, phases]) in
+                table[self.edges[a]..self.edges[a + 1]].iter_mut().zip(&self.harmonics)
+            {
+                let orders = f64x8::load_array_ref(simd, orders);
+                let turns = orders.mul_add(turn, f64x8::load_array_ref(simd, phases));
+                if SLOPES { cosine(simd, turns + 0.25) * (orders * lowest) } else { cosine(simd, turns) }
+                    .store_array(out);
+            }
+        }
+    }
+
     /// Adds to the amplitude of each wave its values at `B` points, each times a weight. `room` is scratch space.
     pub fn add<const B: usize>(
         &self,
         sources: [(Point<D>, f64); B],
-        amplitudes: &mut [[f64; 4]],
-        room: &mut Vec<f64>,
+        amplitudes: &mut [Octet],
+        room: &mut Vec<Octet>,
     ) {
-        vectorized!(simd => self.add_with(simd, sources, amplitudes, room));
+        widest!(simd => self.add_with(simd, sources, amplitudes, room));
     }
 
     #[inline(always)]
@@ -108,58 +158,113 @@ impl<const D: usize> Waves<D, true> {
         &self,
         simd: S,
         sources: [(Point<D>, f64); B],
-        amplitudes: &mut [[f64; 4]],
-        room: &mut Vec<f64>,
+        amplitudes: &mut [Octet],
+        room: &mut Vec<Octet>,
     ) {
-        let [across, along, up] = self.lengths.map(|length| B * length);
-        room.resize(across + along + up, 0.0);
-        let (first, rest) = room.split_at_mut(across);
-        let (second, third) = rest.split_at_mut(along);
-        let first = first.as_chunks_mut::<4>().0.as_chunks_mut::<B>().0;
-        let (second, third) = (second.as_chunks_mut::<B>().0, third.as_chunks_mut::<B>().0);
-        for (b, (point, weight)) in sources.into_iter().enumerate() {
-            third[0][b] = weight;
-            for a in 0..D {
-                let mut put = |factor: usize, value: f64| match a {
-                    _ if factor >= self.lengths[a] => {}
-                    0 => first[factor / 4][b][factor % 4] = value,
-                    1 => second[factor][b] = value,
-                    _ => third[factor][b] = value * weight,
-                };
-                let angle = point.0[a] as i64 as f64 * (TAU * 0.5f64.powi(64));
-                harmonics(angle, self.lengths[a] / 2 + 1, |m, cosine, sine| {
-                    put((2 * m).saturating_sub(1), cosine);
-                    put(if m == 0 { usize::MAX } else { 2 * m }, sine);
-                });
-            }
+        let [_, second, third, size] = self.edges;
+        room.resize(room.len().max(B * size), [0.0; LANES]);
+        for b in 0..B {
+            self.factors::<S, false>(simd, sources[b].0.fractions(), &mut room[b * size..]);
         }
-        for &Row { factors: [y, z], start, quads } in &self.rows {
-            let mut scales = [f64x4::splat(simd, 0.0); B];
+        let flat = room.as_flattened();
+        for &Run { block, z, start, count } in &self.runs {
+            let (mut scales, mut along) = ([f64x8::splat(simd, 0.0); B], [&flat[..0]; B]);
             for b in 0..B {
-                scales[b] = f64x4::splat(simd, second[y][b] * third[z][b]);
+                let weight = sources[b].1 * flat[LANES * (b * size + third) + z];
+                scales[b] = f64x8::load_array_ref(simd, &room[b * size + block]) * weight;
+                along[b] = &flat[LANES * (b * size + second)..][..count];
             }
-            for (amplitude, factors) in amplitudes[start..start + quads].iter_mut().zip(&*first) {
-                let mut sum = f64x4::load_array_ref(simd, amplitude);
+            let amplitudes = &mut amplitudes[start..][..count];
+            for y in 0..count {
+                let mut sum = f64x8::load_array_ref(simd, &amplitudes[y]);
                 for b in 0..B {
-                    sum = f64x4::load_array_ref(simd, &factors[b]).mul_add(scales[b], sum);
+                    sum = scales[b].mul_add(along[b][y], sum);
                 }
-                sum.store_array(amplitude);
+                sum.store_array(&mut amplitudes[y]);
             }
         }
+    }
+
+    /// The value and the gradient of the sum of the waves with these amplitudes, at `B` points whose coordinates are
+    /// fractions of the sides. `room` is scratch space.
+    pub fn evaluate<const B: usize>(
+        &self,
+        points: [Vector<D>; B],
+        amplitudes: &[Octet],
+        room: &mut Vec<Octet>,
+    ) -> [(f64, Vector<D>); B] {
+        widest!(simd => self.evaluate_with(simd, points, amplitudes, room))
+    }
+
+    #[inline(always)]
+    fn evaluate_with<S: Simd, const B: usize>(
+        &self,
+        simd: S,
+        points: [Vector<D>; B],
+        amplitudes: &[Octet],
+        room: &mut Vec<Octet>,
+    ) -> [(f64, Vector<D>); B] {
+        let ([_, second, third, size], zero) = (self.edges, f64x8::splat(simd, 0.0));
+        room.resize(room.len().max(2 * B * size), [0.0; LANES]);
+        for b in 0..B {
+            self.factors::<S, false>(simd, points[b], &mut room[2 * b * size..]);
+            self.factors::<S, true>(simd, points[b], &mut room[(2 * b + 1) * size..]);
+        }
+        let (flat, mut sums) = (room.as_flattened(), [[zero; 4]; B]);
+        let mut along = [[&flat[..0]; 2]; B];
+        for b in 0..B {
+            along[b] =
+                [0, 1].map(|k| &flat[LANES * ((2 * b + k) * size + second)..][..LANES * (third - second)]);
+        }
+        for &Run { block, z, start, count } in &self.runs {
+            let (amplitudes, mut run) = (&amplitudes[start..][..count], [[zero; 2]; B]);
+            assert!(count <= LANES * (third - second), "so that the loop checks no index");
+            for y in 0..count {
+                let amplitude = f64x8::load_array_ref(simd, &amplitudes[y]);
+                for b in 0..B {
+                    for k in 0..2 {
+                        run[b][k] = amplitude.mul_add(along[b][k][y], run[b][k]);
+                    }
+                }
+            }
+            for b in 0..B {
+                let (x, dx) = (&room[2 * b * size + block], &room[(2 * b + 1) * size + block]);
+                let (x, dx) = (f64x8::load_array_ref(simd, x), f64x8::load_array_ref(simd, dx));
+                let (z, dz) = (
+                    flat[LANES * (2 * b * size + third) + z],
+                    flat[LANES * ((2 * b + 1) * size + third) + z],
+                );
+                let ([plain, sloped], sum) = (run[b], sums[b]);
+                sums[b] = [
+                    (plain * dx).mul_add(z, sum[0]),
+                    (sloped * x).mul_add(z, sum[1]),
+                    (plain * x).mul_add(dz, sum[2]),
+                    (plain * x).mul_add(z, sum[3]),
+                ];
+            }
+        }
+        let mut out = [(0.0, Vector::ZERO); B];
+        for b in 0..B {
+            out[b].0 = sums[b][3].reduce_sum();
+            for a in 0..D {
+                out[b].1[a] = sums[b][a].reduce_sum();
+            }
+        }
+        out
     }
 }
 
 /// The sum over the waves of the product of three arrays.
-pub fn contract(weights: &[[f64; 4]], first: &[[f64; 4]], second: &[[f64; 4]]) -> f64 {
-    vectorized!(simd => contract_with(simd, weights, first, second))
+pub fn contract(weights: &[Octet], first: &[Octet], second: &[Octet]) -> f64 {
+    widest!(simd => contract_with(simd, weights, first, second))
 }
 
 #[inline(always)]
-fn contract_with<S: Simd>(simd: S, weights: &[[f64; 4]], first: &[[f64; 4]], second: &[[f64; 4]]) -> f64 {
-    let mut sums = [f64x4::splat(simd, 0.0); 2];
+fn contract_with<S: Simd>(simd: S, weights: &[Octet], first: &[Octet], second: &[Octet]) -> f64 {
+    let mut sums = [f64x8::splat(simd, 0.0); 2];
     for ((weight, a), b) in weights.iter().zip(first).zip(second) {
-        let product = f64x4::load_array_ref(simd, weight) * f64x4::load_array_ref(simd, a);
-        sums = [sums[1], product.mul_add(f64x4::load_array_ref(simd, b), sums[0])];
+        let product = f64x8::load_array_ref(simd, weight) * f64x8::load_array_ref(simd, a);
+        sums = [sums[1], product.mul_add(f64x8::load_array_ref(simd, b), sums[0])];
     }
     (sums[0] + sums[1]).reduce_sum()
 }

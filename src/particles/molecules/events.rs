@@ -2,6 +2,8 @@
 
 use super::factor::{Corners, Factor, Ramp, Shape};
 use crate::engine::thinning::{choose, confirm, exponential};
+use crate::particles::ewald::Octet;
+use crate::particles::radial::Radial;
 use crate::particles::system::System;
 use crate::particles::veto::Passage;
 use crate::space::{Point, Vector};
@@ -15,17 +17,30 @@ pub struct Event<'a, const D: usize> {
     pub gradients: Corners<D>,
 }
 
+/// What the two members of a factor have with each other, and the product of their charges.
+fn pair_terms<'a, const D: usize>(system: &'a System<D>, factor: &Factor) -> (&'a Radial, f64) {
+    let [a, b] = [0, 1].map(|k| factor.members()[k] as usize);
+    (system.radial(system.kinds[a] as usize, system.kinds[b] as usize), system.charge(a) * system.charge(b))
+}
+
 /// The energy of a factor and its gradients. `room` is scratch space.
 fn evaluate<const D: usize>(
     system: &System<D>,
     factor: &Factor,
     corners: &Corners<D>,
-    room: &mut Vec<[f64; 4]>,
+    room: &mut Vec<Octet>,
 ) -> (f64, Corners<D>) {
     if let Shape::Images = factor.shape {
-        let product: f64 = factor.members().iter().map(|&member| system.charges[member as usize]).product();
+        let product = pair_terms(system, factor).1;
         let (value, gradient) = system.field().exact(system.space.nearest(corners[1] - corners[0]), room);
         return (product * value, [gradient * -product, gradient * product, Vector::ZERO, Vector::ZERO]);
+    }
+    if let Shape::Pair = factor.shape {
+        let (apart, (radial, product)) =
+            (system.space.nearest(corners[1] - corners[0]), pair_terms(system, factor));
+        let r = apart.square().sqrt();
+        let gradient = apart * ((radial.slope(r) - product / (r * r)) / r);
+        return (radial.continuous(r) + product / r, [gradient * -1.0, gradient, Vector::ZERO, Vector::ZERO]);
     }
     let (x, gradients) = factor.coordinate(corners);
     let (energy, slope) = factor.energy(x);
@@ -37,7 +52,7 @@ pub fn rise<const D: usize>(
     (system, points): (&System<D>, &[Point<D>]),
     index: usize,
     step: Vector<D>,
-    room: &mut Vec<[f64; 4]>,
+    room: &mut Vec<Octet>,
 ) -> f64 {
     let one = |factor: &Factor| {
         let mut corners = factor.corners(&system.space, points);
@@ -61,70 +76,96 @@ fn bond_event(passage: Passage, (k, r0): (f64, f64), energy: f64) -> f64 {
     passage.travel(r0 + ((nearest - r0).max(0.0).powi(2) + strain).sqrt(), 1)
 }
 
+/// The bound for a factor that is no bond.
+#[inline(always)]
+fn ramp<const D: usize>(
+    system: &System<D>,
+    factor: &Factor,
+    corners: &Corners<D>,
+    velocities: &Corners<D>,
+    limit: f64,
+) -> Ramp {
+    if factor.members().len() > 2 {
+        return factor.ramp(corners, velocities, limit);
+    }
+    let (radial, product) = pair_terms(system, factor);
+    let [r, speed] = [system.space.nearest(corners[1] - corners[0]), velocities[1] - velocities[0]]
+        .map(|vector| vector.square().sqrt());
+    if let Shape::Images = factor.shape {
+        // The gradient is zero at no distance, and the field's curvature bounds how it grows from there.
+        let growth = system.field().curvature * product.abs() * speed;
+        return Ramp { horizon: limit, start: growth * r, growth: growth * speed };
+    }
+    let horizon = limit.min(r / (32.0 * speed));
+    let (near, far) = (r - speed * horizon, r + speed * horizon);
+    let [inward, outward] = radial.steepness(near, far, 1);
+    Ramp { horizon, start: speed * (inward.max(outward) + product.abs() / (near * near)), growth: 0.0 }
+}
+
+/// The first event of a factor whose members fly on from `corners`, if there is one before the time `limit`.
+#[inline(always)]
+pub fn factor_event<'a, const D: usize>(
+    (system, factor): (&System<D>, &'a Factor),
+    (corners, velocities): (&Corners<D>, &Corners<D>),
+    limit: f64,
+    room: &mut Vec<Octet>,
+    random: &mut Random,
+) -> Result<Option<Event<'a, D>>> {
+    let temperature = system.beta.recip();
+    if let Shape::Bond { k, r0 } = factor.shape {
+        let (apart, closing) = (corners[1] - corners[0], velocities[0] - velocities[1]);
+        let speed = closing.square().sqrt();
+        let passage = Passage::new(apart, closing * speed.recip(), 0.0);
+        let travel = bond_event(passage, (k, r0), temperature * exponential(random)) * speed.recip();
+        let end = apart - closing * travel.min(limit);
+        if end.square() > (system.space.sides().min() / 2.0).powi(2) {
+            return Err(Error::Stuck(format!(
+                "the bond {:?} has grown longer than half the box",
+                factor.members()
+            )));
+        }
+        let along = end * (end.square() - r0 * r0).signum();
+        let gradients = [along * -1.0, along, Vector::ZERO, Vector::ZERO];
+        return Ok((travel < limit).then_some(Event { travel, factor, gradients }));
+    }
+    let (after, mut travel) = (|time: f64| std::array::from_fn(|k| corners[k] + velocities[k] * time), 0.0);
+    while travel < limit {
+        let Ramp { horizon, start, growth } =
+            ramp(system, factor, &after(travel), velocities, limit - travel);
+        let energy = temperature * exponential(random);
+        let wait = 2.0 * energy / (start + (start * start + 2.0 * growth * energy).sqrt());
+        // Within rounding of a singular point the bound is no number, and that stretch is passed.
+        if wait < horizon && wait > 0.0 {
+            travel += wait;
+            let (gradients, bound) =
+                (evaluate(system, factor, &after(travel), room).1, start + growth * wait);
+            let rate = (0..4).map(|k| gradients[k].dot(velocities[k])).sum();
+            if confirm(rate, bound, bound * choose(1, random).1)? {
+                return Ok(Some(Event { travel, factor, gradients }));
+            }
+        } else if horizon >= limit - travel {
+            break;
+        } else {
+            travel += horizon.max(1e-14 * system.space.sides().min());
+        }
+    }
+    Ok(None)
+}
+
 /// The first event of a particle's factors as it flies along a unit vector, if there is one before `limit`.
 pub fn first_event<'a, const D: usize>(
     (system, points): (&'a System<D>, &[Point<D>]),
     (index, direction): (usize, Vector<D>),
-    mut limit: f64,
-    room: &mut Vec<[f64; 4]>,
+    limit: f64,
+    room: &mut Vec<Octet>,
     random: &mut Random,
 ) -> Result<Option<Event<'a, D>>> {
-    let (temperature, mut first) = (system.beta.recip(), None);
+    let mut first: Option<Event<D>> = None;
     for factor in system.topology.factors_of(index) {
-        let (corners, place) = (factor.corners(&system.space, points), factor.place(index));
-        let after = |travel: f64| {
-            std::array::from_fn(|k| if k == place { corners[k] + direction * travel } else { corners[k] })
-        };
-        if let Shape::Bond { k, r0 } = factor.shape {
-            let passage = Passage::new(corners[1 - place] - corners[place], direction, 0.0);
-            let travel = bond_event(passage, (k, r0), temperature * exponential(random));
-            if travel < limit {
-                let [from, to, ..]: Corners<D> = after(travel);
-                let along = (to - from) * ((to - from).square() - r0 * r0).signum();
-                (limit, first) = (
-                    travel,
-                    Some(Event {
-                        travel,
-                        factor,
-                        gradients: [along * -1.0, along, Vector::ZERO, Vector::ZERO],
-                    }),
-                );
-            }
-            if passage.square(limit) > (system.space.sides().min() / 2.0).powi(2) {
-                return Err(Error::Stuck(format!(
-                    "the bond {:?} has grown longer than half the box",
-                    factor.members()
-                )));
-            }
-            continue;
-        }
-        let mut travel = 0.0;
-        while travel < limit {
-            let here = after(travel);
-            let Ramp { horizon, start, growth } = if let Shape::Images = factor.shape {
-                // The gradient is zero at no distance, and the field's curvature bounds how it grows from there.
-                let growth = factor
-                    .members()
-                    .iter()
-                    .fold(system.field().curvature, |c, &member| c * system.charges[member as usize].abs());
-                Ramp { horizon: limit - travel, start: growth * (here[1] - here[0]).square().sqrt(), growth }
-            } else {
-                factor.ramp(&here, (place, factor.coordinate(&here).0), limit - travel)
-            };
-            let energy = temperature * exponential(random);
-            let wait = 2.0 * energy / (start + (start * start + 2.0 * growth * energy).sqrt());
-            // Within rounding of a singular point the bound is no number, and that stretch is passed.
-            if wait < horizon && wait > 0.0 {
-                travel += wait;
-                let (gradients, bound) =
-                    (evaluate(system, factor, &after(travel), room).1, start + growth * wait);
-                if confirm(gradients[place].dot(direction), bound, bound * choose(1, random).1)? {
-                    (limit, first) = (travel, Some(Event { travel, factor, gradients }));
-                }
-            } else {
-                travel += horizon.max(1e-14 * system.space.sides().min());
-            }
-        }
+        let (corners, mut velocities) = (factor.corners(&system.space, points), [Vector::ZERO; 4]);
+        velocities[factor.place(index)] = direction;
+        let limit = first.map_or(limit, |event| event.travel);
+        first = factor_event((system, factor), (&corners, &velocities), limit, room, random)?.or(first);
     }
     Ok(first)
 }

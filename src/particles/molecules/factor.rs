@@ -20,6 +20,9 @@ pub enum Shape {
     /// The Coulomb energy of an excluded pair with each other's further images. The Ewald sum has it already, so it is
     /// a factor only for the samplers that use none.
     Images,
+    /// The direct energy of two particles of one molecule that are not excluded. Only molecular chains make it a
+    /// factor of this kind.
+    Pair,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -32,8 +35,7 @@ pub struct Factor {
 /// Where a factor's particles are from its first.
 pub type Corners<const D: usize> = [Vector<D>; 4];
 
-/// A bound on the size of the energy's slope, as one particle goes up to `horizon` in any direction: `start`, plus
-/// `growth` times the distance.
+/// A bound on how fast an energy changes, up to the time `horizon`: `start`, plus `growth` times the time.
 #[derive(Clone, Copy, Debug)]
 pub struct Ramp {
     pub horizon: f64,
@@ -41,12 +43,14 @@ pub struct Ramp {
     pub growth: f64,
 }
 
+#[inline(always)]
 fn length<const D: usize>(vector: Vector<D>) -> f64 {
     vector.square().sqrt()
 }
 
 /// The part of `vector` that is perpendicular to `axis`.
-fn across<const D: usize>(vector: Vector<D>, axis: Vector<D>) -> Vector<D> {
+#[inline(always)]
+pub fn across<const D: usize>(vector: Vector<D>, axis: Vector<D>) -> Vector<D> {
     vector - axis * (vector.dot(axis) / axis.square().max(f64::MIN_POSITIVE))
 }
 
@@ -91,18 +95,22 @@ impl Factor {
     }
 
     /// The length or angle that the energy depends on, and its gradients. Where it has none, they are zero.
+    #[inline(always)]
     pub fn coordinate<const D: usize>(&self, corners: &Corners<D>) -> (f64, Corners<D>) {
         let ([first, second, third, fourth], zero) = (*corners, Vector::ZERO);
         let per = |vector: Vector<D>, size: f64| if size > 0.0 { vector * size.recip() } else { zero };
         match self.shape {
-            Shape::Bond { .. } | Shape::Images => {
+            Shape::Bond { .. } | Shape::Images | Shape::Pair => {
                 (length(second - first), [unit(first - second), unit(second - first), zero, zero])
             }
             Shape::Angle { .. } => {
                 let (left, right) = (first - second, third - second);
-                let ends = [(left, right), (right, left)]
-                    .map(|(own, other)| per(unit(across(other, own)), length(own)) * -1.0);
-                let theta = (length(across(right, left)) * length(left)).atan2(left.dot(right));
+                // Each end's gradient is 1 over its arm, away from the other arm.
+                let (aside, squares) =
+                    ([across(right, left), across(left, right)], [left.square(), right.square()]);
+                let areas = [0, 1].map(|k| (aside[k].square() * squares[k]).sqrt());
+                let (theta, ends) =
+                    (areas[0].atan2(left.dot(right)), [0, 1].map(|k| per(aside[k], areas[k]) * -1.0));
                 (theta, [ends[0], (ends[0] + ends[1]) * -1.0, ends[1], zero])
             }
             Shape::Dihedral { .. } => {
@@ -128,37 +136,48 @@ impl Factor {
                 let (sine, cosine) = (multiplicity * x - phase).sin_cos();
                 (k * (1.0 + cosine), -k * multiplicity * sine)
             }
-            Shape::Images => (0.0, 0.0),
+            Shape::Images | Shape::Pair => (0.0, 0.0),
         }
     }
 
-    /// For an angle or dihedral whose coordinate is `x`, as the member at `place` moves no further than `limit`. The
-    /// horizon stays clear of the points where the coordinate is singular.
-    pub fn ramp<const D: usize>(&self, corners: &Corners<D>, (place, x): (usize, f64), limit: f64) -> Ramp {
-        let distance = |a: usize, b: usize| length(corners[a] - corners[b]);
+    /// For an angle or dihedral whose members have these velocities, up to the time `limit` at most. The horizon stays
+    /// clear of the points where the coordinate is singular.
+    ///
+    /// Both are the angle between two vectors, which changes no faster than the two turn.
+    #[inline(always)]
+    pub fn ramp<const D: usize>(&self, corners: &Corners<D>, velocities: &Corners<D>, limit: f64) -> Ramp {
+        let arm = |k: usize| [corners[k + 1] - corners[k], velocities[k + 1] - velocities[k]];
         if let Shape::Dihedral { k, multiplicity, .. } = self.shape {
-            // The angle is between two triangles. Each turns no faster than 1 over the height of the moving corner
-            // above its other side, which does not move.
-            let height = |first: usize| {
-                let [a, b] = [1, 2].map(|step| corners[first + (place + 3 - first + step) % 3]);
-                if (first..first + 3).contains(&place) {
-                    length(across(corners[place] - a, b - a))
-                } else {
-                    f64::INFINITY
-                }
+            // A triangle's normal is a parabola in time, with coefficients of these sizes.
+            let normals = [0, 1].map(|k| {
+                let ([a, da], [b, db]) = (arm(k), arm(k + 1));
+                [cross(a, b), cross(a, db) + cross(da, b), cross(da, db)].map(length)
+            });
+            let horizon = normals
+                .iter()
+                .fold(limit, |h, n| h.min(n[0] / (6.0 * n[1])).min((n[0] / (12.0 * n[2])).sqrt()));
+            let turning =
+                |n: [f64; 3]| (n[1] + 2.0 * horizon * n[2]) / (n[0] - horizon * (n[1] + horizon * n[2]));
+            return Ramp {
+                horizon,
+                start: k.abs() * multiplicity * (turning(normals[0]) + turning(normals[1])),
+                growth: 0.0,
             };
-            let heights = [height(0), height(1)];
-            let horizon = limit.min(heights[0].min(heights[1]) / 4.0);
-            let turning: f64 = heights.iter().map(|height| (height - horizon).recip()).sum();
-            return Ramp { horizon, start: k.abs() * multiplicity * turning, growth: 0.0 };
         }
         let Shape::Angle { k, theta0 } = self.shape else { unreachable!("pairs have no ramp") };
-        // At an end, the angle's gradient is 1 over the arm. At the vertex, it is the far side over both arms.
-        let arms = if place == 1 { [distance(0, 1), distance(2, 1)] } else { [distance(place, 1); 2] };
-        let horizon = limit.min(arms[0].min(arms[1]) / 4.0);
-        let turning =
-            if place == 1 { distance(0, 2) / (arms[1] - horizon) } else { 1.0 } / (arms[0] - horizon);
-        Ramp { horizon, start: k * turning * (x - theta0).abs(), growth: k * turning * turning }
+        // An arm turns at its angular momentum, which is constant, over its squared length.
+        let arms = [arm(0), arm(1)].map(|[a, da]| {
+            let (square, along) = (a.square(), a.dot(da));
+            (square, along.min(0.0), ((da * square - a * along).square() / square).sqrt())
+        });
+        let horizon = arms.iter().fold(limit, |h, &(square, along, _)| h.min(square / (4.0 * along.abs())));
+        let turning: f64 =
+            arms.iter().map(|&(square, along, spin)| spin / (square + 2.0 * along * horizon)).sum();
+        Ramp {
+            horizon,
+            start: k * turning * (self.coordinate(corners).0 - theta0).abs(),
+            growth: k * turning * turning,
+        }
     }
 }
 
@@ -181,23 +200,23 @@ mod tests {
         #[test]
         fn gradients_are_derivatives_and_stay_below_their_ramp(
             corners in prop::array::uniform4(prop::array::uniform3(-1.0..1.0f64)),
-            direction in prop::array::uniform3(-1.0..1.0f64),
+            velocities in prop::array::uniform4(prop::array::uniform3(-1.0..1.0f64)),
+            moving in 1..16usize,
             share in 0.0..1.0f64,
         ) {
-            let (corners, direction) = (corners.map(Vector), unit(Vector(direction)));
-            let places = |one: Factor| (0..one.members().len()).map(move |place| (one, place));
-            for (factor, place) in factors().into_iter().flat_map(places) {
-                let at = |travel: f64| {
-                    let mut moved = corners;
-                    moved[place] += direction * travel;
-                    let (x, gradients) = factor.coordinate(&moved);
-                    (x, factor.energy(x).0, gradients[place] * factor.energy(x).1)
+            let corners = corners.map(Vector);
+            let velocities = std::array::from_fn(|k| Vector(velocities[k]) * (moving >> k & 1) as f64);
+            for factor in factors() {
+                let at = |time: f64| {
+                    let (x, gradients) = factor.coordinate(&std::array::from_fn(|k| corners[k] + velocities[k] * time));
+                    let (energy, slope) = factor.energy(x);
+                    (energy, slope * (0..4).map(|k| gradients[k].dot(velocities[k])).sum::<f64>())
                 };
-                let (slope, difference) = (at(0.0).2.dot(direction), (at(1e-7).1 - at(-1e-7).1) / 2e-7);
+                let (slope, difference) = (at(0.0).1, (at(1e-7).0 - at(-1e-7).0) / 2e-7);
                 prop_assert!((slope - difference).abs() < 1e-5 * (1.0 + slope.abs()), "{slope} is not {difference}");
                 if factor.members().len() > 2 {
-                    let Ramp { horizon, start, growth } = factor.ramp(&corners, (place, at(0.0).0), 1.0);
-                    prop_assert!(length(at(share * horizon).2) <= (start + growth * share * horizon) * (1.0 + 1e-9));
+                    let Ramp { horizon, start, growth } = factor.ramp(&corners, &velocities, 1.0);
+                    prop_assert!(at(share * horizon).1.abs() <= (start + growth * share * horizon) * (1.0 + 1e-9));
                 }
             }
         }

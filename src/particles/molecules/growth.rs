@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
-use super::factor::{Shape, unit};
+use super::factor::{Shape, across, unit};
 use crate::error::ensure;
 use crate::particles::system::System;
 use crate::space::{Point, Vector};
@@ -100,7 +100,7 @@ pub fn bend_straight_torsions<const D: usize>(
     {
         let corners = factor.corners(&system.space, points);
         let size = corners[1].square().sqrt().max(1e-3 * system.spacing);
-        if [0, 3].iter().any(|&place| factor.ramp(&corners, (place, 0.0), size).horizon < 1e-7 * size) {
+        if corners.windows(3).any(|c| across(c[0] - c[1], c[2] - c[1]).square() < (4e-7 * size).powi(2)) {
             for &member in factor.members() {
                 let point = &mut points[member as usize];
                 *point = system.space.translate(*point, Vector::in_cube(random) * (1e-4 * size)).0;

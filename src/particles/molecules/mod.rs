@@ -8,8 +8,8 @@ mod shield;
 mod terms;
 mod topology;
 
-pub use events::{Event, first_event, rise};
-pub use factor::Shape;
+pub use events::{Event, factor_event, first_event, rise};
+pub use factor::{Factor, Shape};
 pub use growth::{bend_straight_torsions, grow, tighten};
 pub use observe::Molecular;
 pub use shield::shields;

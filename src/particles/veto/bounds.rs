@@ -131,7 +131,7 @@ fn check_near<const D: usize>(scan: &Scan<D, false>, room: &Room<D>) {
 
 fn check_far<const D: usize>(scan: &Scan<D, false>, room: &Room<D>, offset: [i32; D], slot: u32) {
     let ((other, rough), zone, mesh) =
-        (scan.occupant(offset, slot), &scan.tables.zones[scan.tag.kind()], &scan.cells.mesh);
+        (scan.cells.seen(&scan.place, offset, slot), &scan.tables.zones[scan.tag.kind()], &scan.cells.mesh);
     if other == Tag::NONE || other == scan.tag {
         return;
     }
@@ -167,7 +167,8 @@ fn check_coulomb<const D: usize>(scan: &Scan<D, false>, random: &mut Random) {
     let (signs, room, mut partners) = (scan.place.mirror(), &mut Vec::new(), 0);
     for (item, &((offset, _), bound)) in charges.table.items().iter().enumerate() {
         for slot in 0..scan.cells.fullest() {
-            let (other, rough) = scan.occupant(std::array::from_fn(|a| offset[a] * signs[a]), slot);
+            let (other, rough) =
+                scan.cells.seen(&scan.place, std::array::from_fn(|a| offset[a] * signs[a]), slot);
             if other == Tag::NONE {
                 break;
             }

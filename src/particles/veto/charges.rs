@@ -5,6 +5,7 @@ use crate::engine::thinning::AliasTable;
 use crate::particles::PairPotential;
 use crate::particles::cells::Mesh;
 use crate::particles::ewald::CoulombField;
+use crate::particles::ewald::Octet;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
 use crate::space::{PeriodicBox, Vector, gap, offsets};
@@ -74,7 +75,7 @@ impl<'a, const D: usize> Long<'a, D> {
     }
 
     /// The value, up to a constant, and the gradient.
-    pub fn exact(self, r: Vector<D>, room: &mut Vec<[f64; 4]>) -> (f64, Vector<D>) {
+    pub fn exact(self, r: Vector<D>, room: &mut Vec<Octet>) -> (f64, Vector<D>) {
         let ((value, gradient), share) = (self.field.exact(r, room), r.square().sqrt() / self.radius);
         let ball = if share < 1.0 { 1.5 - 0.5 * share * share } else { share.recip() } / self.radius;
         (value + ball, gradient + self.ball_gradient(r))

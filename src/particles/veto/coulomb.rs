@@ -8,6 +8,7 @@ use super::scan::{Room, Scan, Tally, mean_rate};
 use crate::engine::machine::prefetch;
 use crate::engine::thinning::{choose, confirm, exponential};
 use crate::particles::cells::Tag;
+use crate::particles::ewald::Octet;
 use crate::space::{Vector, offsets};
 use crate::{Random, Result};
 
@@ -109,7 +110,7 @@ impl<const D: usize, const FINITE: bool> Scan<'_, D, FINITE> {
         }
         let mut occupied = 0;
         for k in 0..kept {
-            let occupant = self.occupant(batch[k].offset, batch[k].slot);
+            let occupant = self.cells.seen(&self.place, batch[k].offset, batch[k].slot);
             prefetch(&system.charges, occupant.0.index());
             batch[occupied] = Candidate { occupant, ..batch[k] };
             // A particle's own images exert no force on it.
@@ -123,7 +124,7 @@ impl<const D: usize, const FINITE: bool> Scan<'_, D, FINITE> {
         &mut self,
         (charges, charge): (&Charges<D>, f64),
         one: &Candidate<D>,
-        waves: &mut Vec<[f64; 4]>,
+        waves: &mut Vec<Octet>,
     ) -> Result<bool> {
         let (system, cells, (other, rough)) = (self.system, self.cells, one.occupant);
         let (long, product) =

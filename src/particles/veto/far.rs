@@ -5,8 +5,9 @@
 //! do not grow with the box.
 
 use super::bins::{SHIFT, bin_of, edge, origin};
-use crate::engine::thinning::AliasTable;
-use crate::particles::cells::{Mesh, Place};
+use crate::Random;
+use crate::engine::thinning::{AliasTable, choose};
+use crate::particles::cells::{Cells, Mesh, Place, Tag, square_of};
 use crate::space::{Vector, gap, offsets};
 
 /// More than single precision errs by in a distance, in the mesh's unit.
@@ -27,6 +28,17 @@ pub struct Near<const D: usize> {
 pub struct Target<const D: usize> {
     pub offset: [i32; D],
     pub floor: f32,
+}
+
+/// A candidate that has found a particle.
+#[derive(Clone, Copy, Debug)]
+pub struct Veto<const D: usize> {
+    pub other: Tag,
+    /// Where that is, in the mesh's unit.
+    pub rough: [f32; D],
+    /// Uniform below `bound`.
+    pub level: f64,
+    pub bound: f64,
 }
 
 #[derive(Debug)]
@@ -75,11 +87,39 @@ impl<const D: usize> CellTable<D> {
         Self { tables: (0..count).map(table).collect(), envelope, origin: origin(mesh.unit, first) }
     }
 
+    /// A table that has every image, however close. `bound` must be finite.
+    pub fn with_none_near(mesh: &Mesh<D>, radius: f64, bound: impl Fn(f64, f64) -> f64) -> Self {
+        // The first bin stands for all shorter distances too.
+        let near = Near { reach: [-1; D], square: 0.0, clearance: mesh.unit / 4.0 };
+        Self::new(mesh, &near, radius, |from, to| bound(if from < near.clearance { 0.0 } else { from }, to))
+    }
+
     /// The table for a middle at `place`, unless all bounds are zero, and the signs to give its offsets.
     #[inline(always)]
     pub fn seen_from(&self, place: &Place<D>) -> Option<(&AliasTable<Target<D>>, [i32; D])> {
         let quarter = |a: usize| ((place.fraction[a] >> 30 ^ place.fraction[a] >> 31) & 1) << a;
         self.tables.get((0..D).map(quarter).sum::<u32>() as usize).map(|table| (table, place.mirror()))
+    }
+
+    /// Draws a candidate from what [`CellTable::seen_from`] gave. Each slot up to the fullest cell's has the table's
+    /// total rate.
+    #[inline(always)]
+    pub fn veto(
+        &self,
+        (table, signs): (&AliasTable<Target<D>>, [i32; D]),
+        (cells, place): (&Cells<D>, &Place<D>),
+        random: &mut Random,
+    ) -> Option<Veto<D>> {
+        let (&(target, bound), (slot, uniform)) = (table.draw(random), choose(cells.fullest(), random));
+        let (other, rough) = cells.seen(place, std::array::from_fn(|a| target.offset[a] * signs[a]), slot);
+        let (square, level) = (square_of(rough), uniform * bound);
+        // An empty slot is beyond the last bin.
+        ((level < self.at(square)) & (square >= target.floor)).then(|| Veto {
+            other,
+            rough,
+            level,
+            bound: bound.min(self.at(square)),
+        })
     }
 
     /// The bound at a squared distance from the middle, in the mesh's unit.

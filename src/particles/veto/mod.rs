@@ -23,6 +23,8 @@ mod scan;
 mod tables;
 mod tail;
 
+pub use far::{CellTable, Veto};
 pub use near::Passage;
 pub use scan::{Hit, Room, Scan, Tally};
 pub use tables::{Library, Tables, Tuning};
+pub use tail::Tail;

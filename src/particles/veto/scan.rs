@@ -4,11 +4,12 @@ use crate::engine::machine::vectorized;
 use serde::{Deserialize, Serialize};
 
 use super::coulomb::Candidate;
-use super::far::CellTable;
+use super::far::{CellTable, Veto};
 use super::near::{CERTAIN, Passage, Profiles, Spans};
 use super::tables::Tables;
-use crate::engine::thinning::{choose, confirm, exponential};
-use crate::particles::cells::{Cells, Found, Place, Tag, square_of};
+use crate::engine::thinning::{confirm, exponential};
+use crate::particles::cells::{Cells, Found, Place, Tag};
+use crate::particles::ewald::Octet;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
 use crate::space::{Point, Vector};
@@ -19,7 +20,7 @@ use crate::{Random, Result};
 pub struct Room<const D: usize> {
     pub(super) found: Found<D>,
     pub(super) spans: Spans,
-    pub waves: Vec<[f64; 4]>,
+    pub waves: Vec<Octet>,
     pub(super) batch: Vec<Candidate<D>>,
 }
 
@@ -192,15 +193,6 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
         Ok(())
     }
 
-    /// The particle in a slot of the cell at `offset`, and where it is from the middle.
-    #[inline(always)]
-    pub(super) fn occupant(&self, offset: [i32; D], slot: u32) -> (Tag, [f32; D]) {
-        let mesh = &self.cells.mesh;
-        let (tag, inside) =
-            self.cells.occupant(mesh.index(std::array::from_fn(|a| self.place.cell[a] + offset[a])), slot);
-        (tag, std::array::from_fn(|a| inside[a] + mesh.shift(&self.place, a, offset[a])))
-    }
-
     /// The cell veto of the slopes, whose candidates are spread along the way, or of the `STEPS`.
     #[inline(always)]
     fn far<const STEPS: bool>(
@@ -214,12 +206,8 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
             let (rate, mut clock) = (beta * f64::from(slots) * table.total(), exponential(random));
             while clock < if STEPS { f64::from(self.limit > 0.0) } else { self.limit } * rate {
                 tally.vetoes += 1;
-                let (&(target, bound), (slot, uniform)) = (table.draw(random), choose(slots, random));
-                let partner = self.occupant(std::array::from_fn(|a| target.offset[a] * signs[a]), slot);
-                let (square, level) = (square_of(partner.1), uniform * bound);
-                if (level < cells.at(square)) & (square >= target.floor) {
-                    let bounds = (level, bound.min(cells.at(square)));
-                    tally.confirmed += u64::from(self.confirm_far::<STEPS>(partner, clock / rate, bounds)?);
+                if let Some(veto) = cells.veto((table, signs), (self.cells, &self.place), random) {
+                    tally.confirmed += u64::from(self.confirm_far::<STEPS>(veto, clock / rate)?);
                 }
                 clock += exponential(random);
             }
@@ -232,34 +220,23 @@ impl<'a, const D: usize, const FINITE: bool> Scan<'a, D, FINITE> {
         while clock < self.limit * rate {
             std::hint::cold_path();
             tally.vetoes += 1;
-            let mesh = &self.cells.mesh;
-            if let Some((offset, bound)) = tail.draw(mesh, random) {
-                let (slot, uniform) = choose(slots, random);
-                let wrapped: [f64; D] = std::array::from_fn(|a| offset[a] % mesh.counts[a] as f64);
-                let (tag, rough) = self.occupant(wrapped.map(|cells| cells as i32), slot);
-                let rough =
-                    std::array::from_fn(|a| rough[a] + (offset[a] - wrapped[a]) as f32 * mesh.sides[a]);
-                tally.confirmed += u64::from(self.confirm_far::<false>(
-                    (tag, rough),
-                    clock / rate,
-                    (uniform * bound, bound),
-                )?);
+            if let Some(veto) = tail.veto((self.cells, &self.place), random) {
+                tally.confirmed += u64::from(self.confirm_far::<false>(veto, clock / rate)?);
             }
             clock += exponential(random);
         }
         Ok(())
     }
 
-    /// Decides a veto that came after `travel`. `level` is uniform below `bound`.
+    /// Decides a veto that came after `travel`.
     #[inline(always)]
     fn confirm_far<const STEPS: bool>(
         &mut self,
-        (other, rough): (Tag, [f32; D]),
+        Veto { other, rough, level, bound }: Veto<D>,
         mut travel: f64,
-        (level, bound): (f64, f64),
     ) -> Result<bool> {
         // A particle's own images move with it.
-        if other == Tag::NONE || other == self.tag {
+        if other == self.tag {
             return Ok(false);
         }
         let (radial, separation) = (

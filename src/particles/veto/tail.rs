@@ -6,9 +6,10 @@
 
 use rand::RngExt;
 
-use super::far::{FUZZ, covers};
+use super::far::{FUZZ, Veto, covers};
 use crate::Random;
-use crate::particles::cells::Mesh;
+use crate::engine::thinning::choose;
+use crate::particles::cells::{Cells, Mesh, Place, Tag};
 use crate::particles::radial::Radial;
 use crate::space::{Vector, ball_volume};
 
@@ -70,6 +71,20 @@ impl Tail {
         self.steepest
             * falls.powf(self.power)
             * ((self.nearest + self.slack) / (falls * y)).powi(D as i32 - 1)
+    }
+
+    /// Draws a candidate. Each slot up to the fullest cell's has the rate `total`.
+    pub fn veto<const D: usize>(
+        &self,
+        (cells, place): (&Cells<D>, &Place<D>),
+        random: &mut Random,
+    ) -> Option<Veto<D>> {
+        let mesh = &cells.mesh;
+        let ((offset, bound), (slot, uniform)) = (self.draw(mesh, random)?, choose(cells.fullest(), random));
+        let wrapped: [f64; D] = std::array::from_fn(|a| offset[a] % mesh.counts[a] as f64);
+        let (other, rough) = cells.seen(place, wrapped.map(|cells| cells as i32), slot);
+        let rough = std::array::from_fn(|a| rough[a] + (offset[a] - wrapped[a]) as f32 * mesh.sides[a]);
+        (other != Tag::NONE).then_some(Veto { other, rough, level: uniform * bound, bound })
     }
 
     /// A candidate's offset in cells and its bound, unless that cell is in the table.
