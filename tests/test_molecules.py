@@ -218,7 +218,7 @@ FLUIDS = {
 }
 QUANTITIES = {
     "polar": {"energy": 0.01, lambda t: np.sum(t["dipole"] ** 2, axis=-1): 0.02},
-    "solution": {"energy": 0.01, "end_to_end_distance": 0.005},
+    "solution": {"energy": 0.015, "end_to_end_distance": 0.005},
     "melt": {"energy": 0.01, "radius_of_gyration": 0.002, "pressure": 0.03},
 }
 

@@ -19,7 +19,8 @@ class EventChain(Sampler):
     """Event-chain Monte Carlo: one particle moves until it meets another, which then moves.
 
     Args:
-        variant: How the chain turns at a collision. ``None`` is the fastest for the model.
+        variant: How the chain turns at a collision. ``None`` is the fastest for the model. In
+            ``"molecular"`` chains, whole small molecules with charges fly in turn.
         chain_length: The mean distance between resamplings of the moving particle and its direction, in the
             model's unit of length.
         reversible: For straight chains: move both ways along each axis, which restores detailed balance.
