@@ -1,4 +1,4 @@
-"""Water beside LAMMPS and GROMACS, and the speed of molecules on one core. Takes up to 40 minutes."""
+"""Water beside LAMMPS and GROMACS, and the speed of molecules on one core. Takes about half an hour."""
 
 import argparse
 import resource
@@ -105,7 +105,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--lammps", type=Path, help="the program lmp")
     parser.add_argument("--gromacs", type=Path, help="the program gmx")
-    parser.add_argument("--picoseconds", type=float, default=600, help="of each peer's run")
+    parser.add_argument("--picoseconds", type=float, default=400, help="of each peer's run")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     arguments = parser.parse_args()
     for name in arguments.only:

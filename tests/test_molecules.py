@@ -273,14 +273,54 @@ def test_liquid_water_settles_at_its_energy():
 def test_other_systems_keep_a_chain_of_single_particles():
     terms = [nr.Coulomb(), nr.Bond([0, 1], 100, 1), nr.LennardJones(cutoff=2)]
     truncated = nr.Particles(2, 0.01, interactions=terms, charges=[1, -1])
+    thin = nr.Particles(
+        2, 1e-3, interactions=[*terms[:2], nr.LennardJones()], charges=[1, -1], aspect=(1, 6, 6)
+    )
     for model, sampler in [
         (truncated, None),
+        (thin, None),
         (FLUIDS["melt"], None),
         (nr.water(8), SAMPLERS["newtonian inside"]),
     ]:
         assert nr.Simulation(model, sampler, seed=1).sampler.variant == "newtonian"
     with pytest.raises(ValueError, match="LennardJones with no cutoff"):
         nr.Simulation(truncated, CHARGED["molecular"])
+
+
+@pytest.mark.parametrize("gap", [0, 1e-9])
+def test_like_charges_that_coincide_part(gap):
+    x = np.array([[0, 0, 0], [1, 0, 0], [-0.4, 0.9, 0], [2, 0, 0], [1 + gap, 0, 0], [2.4, 0, 0.9]]) + 3
+    simulation = nr.Simulation(nr.water(2, positions=x, box=9), seed=1)
+    simulation.warm_up(256)
+    assert simulation.observe("energy") < 10
+
+
+def test_opposite_charges_that_collapse_are_named():
+    x = np.array([[0, 0, 0], [2.9, 0, 0], [-0.4, 0.9, 0], [3, 0, 0], [4, 0, 0], [2.6, 0, 0.9]]) + 3
+    with pytest.raises(RuntimeError, match="charges [13] and [13] have fallen"):
+        nr.Simulation(nr.water(2, positions=x, box=9), seed=1).run(10)
+
+
+def test_a_lone_molecule_in_a_vast_box_forgets_its_spin():
+    theta = midpoints(0, np.pi)
+    angle = mean(abs, theta, lambda t: np.sin(t) * np.exp(-75.9 / 2 / KT * (t - np.radians(113.24)) ** 2))
+    known = {lambda t: t["angles"][..., 0]: (angle, 0, 0.001)}
+    assert_reproduces(nr.water(1, box=1e5), None, known, interval=4, observe="angles")
+
+
+def test_a_ring_that_closes_through_the_boundary():
+    x, ring = np.outer(range(8), [1, 0, 0]), np.c_[range(8), np.roll(range(8), 1)]
+    terms = [nr.LennardJones(), nr.Coulomb(), nr.Bond(ring, 200, 1)]
+    model = nr.Particles.from_positions(x, 8, interactions=terms, charges=[1, -1] * 4)
+    other = nr.sample(model, SAMPLERS["newtonian"], interval=20, observe="energy", seed=2).estimate("energy")
+    assert_reproduces(
+        model,
+        CHARGED["molecular"],
+        {"energy": (other.mean, other.error, 0.2)},
+        draws=300,
+        interval=4,
+        observe="energy",
+    )
 
 
 def test_eight_molecules_condense_and_g_by_type_adds_up():

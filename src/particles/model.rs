@@ -144,7 +144,7 @@ impl<const D: usize> Particles<D> {
             Sampler::Metropolis(Metropolis { step }) => {
                 self.boxed(from, |path| Ok(Reference::new(system, path()?, step)))
             }
-            Sampler::MolecularDynamics => unreachable!("`resolve` refuses it"),
+            _ => unreachable!("`resolve` refuses the others"),
         }
     }
 
@@ -203,10 +203,9 @@ impl<const D: usize> Model for Particles<D> {
     }
 
     fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
-        let molecular = Plan::admit(&self.shared.system);
         let sampler = Sampler::for_particles(
             sampler,
-            if molecular.is_ok() { Variant::Molecular } else { Variant::Newtonian },
+            if Plan::suits(&self.shared.system) { Variant::Molecular } else { Variant::Newtonian },
         )?;
         let (spacing, sides) = (self.shared.system.spacing, self.shared.system.space.sides());
         let fits = |name: &str, length: Option<f64>, most: f64| {
@@ -223,14 +222,14 @@ impl<const D: usize> Model for Particles<D> {
             Sampler::EventChain(chain) => {
                 fits("chain_length", chain.chain_length, f64::MAX)?;
                 if is_molecular(&sampler) {
-                    molecular?;
+                    Plan::admit(&self.shared.system)?;
                 }
             }
             Sampler::FactorizedMetropolis(Metropolis { step }) => {
                 fits("step", *step, sides.min().min(3.0 * spacing))?;
             }
             Sampler::Metropolis(Metropolis { step }) => fits("step", *step, sides.max())?,
-            Sampler::MolecularDynamics => {
+            _ => {
                 ensure!(
                     false,
                     "MolecularDynamics is for hard particles: use EventChain, FactorizedMetropolis or Metropolis"

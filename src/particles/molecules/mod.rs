@@ -12,6 +12,6 @@ pub use events::{Event, factor_event, first_event, rise};
 pub use factor::{Factor, Shape};
 pub use growth::{bend_straight_torsions, grow, tighten};
 pub use observe::Molecular;
-pub use shield::shields;
+pub use shield::{ensure_apart, shields};
 pub use terms::{Angles, Bonds, Dihedrals, Rows};
 pub use topology::Topology;

@@ -7,6 +7,8 @@ use std::collections::HashMap;
 
 use super::factor::Shape;
 use crate::particles::system::System;
+use crate::space::Point;
+use crate::{Error, Result};
 
 /// In kT.
 const BARRIER: f64 = 30.0;
@@ -32,6 +34,31 @@ pub fn shields<const D: usize>(system: &System<D>, [bare, other]: [usize; 2], ex
                     })
             })
     })
+}
+
+/// Fails if one of these particles has got behind that barrier, as it can from a bad start: if it is closer than `least`
+/// to an opposite charge that nothing keeps off.
+pub fn ensure_apart<const D: usize>(
+    (system, points): (&System<D>, &[Point<D>]),
+    particles: impl Iterator<Item = usize>,
+    least: f64,
+) -> Result<()> {
+    for (a, b) in particles.flat_map(|a| (0..system.n).map(move |b| (a, b))) {
+        let (apart, product) =
+            (system.space.separation(points[a], points[b]), system.charge(a) * system.charge(b));
+        let radial = system.radial(system.kinds[a] as usize, system.kinds[b] as usize);
+        if product < 0.0
+            && apart.square() < least * least
+            && !radial.is_stable(product)
+            && !system.excludes([a, b], apart)
+        {
+            return Err(Error::Stuck(format!(
+                "the opposite charges {a} and {b} have fallen onto each other, with no core between them. \
+                 Start with bonds near their length, and with molecules apart"
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// The height in kT of the way on which the other particle comes in along the bond, and the bond stretches to meet it.

@@ -16,13 +16,21 @@ use crate::space::{Point, Vector};
 use crate::{Random, Result};
 
 /// A body lands after this many straight stretches at the latest, so that a run can pause.
-const MOST_STRETCHES: u64 = 1 << 10;
+pub const MOST_STRETCHES: u64 = 1 << 10;
+
+/// A factor inside the body.
+struct Inside<const D: usize> {
+    factor: Factor,
+    /// Those of its members in the body, and what takes each to the image that is meant. That is zero unless a ring closes
+    /// through the boundary.
+    places: [usize; 4],
+    images: [Vector<D>; 4],
+}
 
 pub struct Flight<const D: usize> {
     pub plan: Arc<Plan<D>>,
     pub body: Body<D>,
-    /// The factors inside the body, with the places of their members in it.
-    inside: Vec<(Factor, [usize; 4])>,
+    inside: Vec<Inside<D>>,
     pub surroundings: Surroundings<D>,
     pub drizzle: Drizzle<D>,
     pub partners: Partners<D>,
@@ -81,14 +89,18 @@ impl<const D: usize> Flight<D> {
                 .filter(|member| !system.topology.excluded_from(index).contains(&(member.0 as u32)));
             for factor in own.copied().chain(loose.map(|member| Factor::new(&[member.0, index], Shape::Pair)))
             {
-                inside.push((
-                    factor,
-                    std::array::from_fn(|k| factor.members().get(k).map_or(0, |&member| place(member))),
-                ));
+                let places =
+                    std::array::from_fn(|k| factor.members().get(k).map_or(0, |&member| place(member)));
+                let mut images = [Vector::ZERO; 4];
+                for k in 1..factor.members().len() {
+                    images[k] =
+                        images[k - 1] - system.space.image(offsets[places[k]] - offsets[places[k - 1]]);
+                }
+                inside.push(Inside { factor, places, images });
             }
         }
         // Bonds first: they are stiff and cheap, and leave the others a short flight.
-        inside.sort_by_key(|entry| !matches!(entry.0.shape, Shape::Bond { .. }));
+        inside.sort_by_key(|entry| !matches!(entry.factor.shape, Shape::Bond { .. }));
         plan.spectrum.deposit((body, &cells.points), -1.0, amplitudes, &mut surroundings.ripples);
         surroundings.survey((system, plan, cells), body, amplitudes);
         drizzle.begin((system, plan, cells), body, random);
@@ -138,9 +150,18 @@ impl<const D: usize> Flight<D> {
                 .fold(f64::INFINITY, f64::min);
             (next.time, next.found) =
                 (left.min(listed).min(surroundings.horizon((system, plan), body)), false);
-            for (factor, places) in &*inside {
+            if surroundings.is_singular(plan, body) {
+                // Only a start can be here. The stretch is passed.
+                body.fly(1e-9 * skin);
+                (*left, stretches) = (*left - 1e-9 * skin, stretches + 1);
+                continue;
+            }
+            for Inside { factor, places, images } in &*inside {
                 let atoms = places.map(|k| &body.atoms[k]);
-                let state = (&atoms.map(|atom| atom.position), &atoms.map(|atom| atom.velocity));
+                let state = (
+                    &std::array::from_fn(|k| atoms[k].position + images[k]),
+                    &atoms.map(|atom| atom.velocity),
+                );
                 if let Some(event) =
                     factor_event((system, factor), state, next.time, &mut drizzle.room, random)?
                 {

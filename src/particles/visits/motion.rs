@@ -4,12 +4,13 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::body::draw_velocities;
-use super::flight::Flight;
-use super::plan::Plan;
+use super::flight::{Flight, MOST_STRETCHES};
+use super::plan::{Plan, narrowest_bond};
 use crate::engine::pacing::{Watchdog, retimed};
 use crate::particles::cells::Cells;
 use crate::particles::chain::{Ledger, Motion, Shared};
 use crate::particles::ewald::Octet;
+use crate::particles::molecules::ensure_apart;
 use crate::particles::system::System;
 use crate::space::Vector;
 use crate::{Counters, Random, Result, Stop};
@@ -20,6 +21,8 @@ pub const EVENTS_PER_ATOM: usize = 5;
 /// often is friction, and slows a liquid down.
 const FIRST_DURATION: f64 = 0.12;
 const MEMORY: f64 = 30.0;
+/// The same in visits, at most.
+const MOST_VISITS: f64 = 256.0;
 /// The amplitudes are summed afresh after this many sweeps, before their rounding adds up.
 const FRESH_EVERY: u32 = 256;
 
@@ -38,10 +41,15 @@ pub struct Visits<const D: usize> {
     watchdog: Watchdog,
 }
 
+/// The duration of a visit before any is measured. In a gas, the bonds have all the events.
+fn guess<const D: usize>(system: &System<D>) -> f64 {
+    (FIRST_DURATION * system.spacing).min(12.0 * narrowest_bond(system))
+}
+
 impl<const D: usize> Visits<D> {
     pub fn new(system: &System<D>, length: Option<f64>) -> Self {
         Self {
-            duration: length.unwrap_or(FIRST_DURATION * system.spacing),
+            duration: length.unwrap_or(guess(system)),
             is_fixed: length.is_some(),
             unit: 0,
             left: 0.0,
@@ -93,9 +101,11 @@ impl<const D: usize> Motion<D> for Visits<D> {
             let random = &mut ledger.random;
             if self.left <= 0.0 {
                 self.left = self.duration * random.random_range(0.9..1.1);
-                // Few molecules do little to scatter each other, and need more of this.
-                let memory = MEMORY.min((plan.units.len() as f64).powf(2.0 / 3.0)) * system.spacing;
-                if random.random::<f64>() * memory < self.duration {
+                // Bounces inside a molecule keep its angular momentum, so few or distant molecules need more of this.
+                let visits = (MEMORY * system.spacing / self.duration)
+                    .min(8.0 * plan.units.len() as f64)
+                    .min(MOST_VISITS);
+                if random.random::<f64>() * visits < 1.0 {
                     self.redraw(&plan, self.unit, random);
                 }
             }
@@ -103,7 +113,15 @@ impl<const D: usize> Motion<D> for Visits<D> {
             let before = self.left;
             let flown = flight.fly((system, cells), &mut self.left, ledger);
             flight.land((system, cells), (&mut self.velocities, &mut self.amplitudes));
-            self.watchdog.check(system.spacing, flown?, before - self.left)?;
+            let (stretches, time) = (flown?, before - self.left);
+            if stretches == MOST_STRETCHES && time < 0.1 * plan.width {
+                ensure_apart(
+                    (system, &cells.points),
+                    plan.units.members(self.unit).iter().map(|member| member.0),
+                    plan.width,
+                )?;
+            }
+            self.watchdog.check(plan.width, stretches, time)?;
             if self.left <= 0.0 {
                 self.unit = (self.unit + 1) % plan.units.len();
                 if self.unit == 0 {
@@ -117,12 +135,7 @@ impl<const D: usize> Motion<D> for Visits<D> {
 
     fn tune(&mut self, system: &System<D>, _: &Cells<D>, work: Counters, sweeps: u64) {
         if !self.is_fixed {
-            let timed = retimed(
-                (self.duration, FIRST_DURATION * system.spacing),
-                EVENTS_PER_ATOM * system.n,
-                work,
-                sweeps,
-            );
+            let timed = retimed((self.duration, guess(system)), EVENTS_PER_ATOM * system.n, work, sweeps);
             self.duration = timed.min(system.spacing);
         }
     }

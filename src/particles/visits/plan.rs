@@ -10,6 +10,7 @@ use super::ripples::Spectrum;
 use crate::Result;
 use crate::error::ensure;
 use crate::particles::cells::Mesh;
+use crate::particles::molecules::Shape;
 use crate::particles::system::System;
 use crate::space::{Point, Vector};
 
@@ -37,6 +38,8 @@ pub struct Split {
 #[derive(Debug)]
 pub struct Plan<const D: usize> {
     pub split: Split,
+    /// The thermal width of the stiffest bond.
+    pub width: f64,
     pub mesh: Mesh<D>,
     pub units: Units,
     /// For each pair of kinds, the coefficients of (radius / r)^12 and (radius / r)^6, with the near cloud's radius.
@@ -99,7 +102,33 @@ impl Units {
     }
 }
 
+/// The thermal width of the stiffest bond.
+pub fn narrowest_bond<const D: usize>(system: &System<D>) -> f64 {
+    let springs = system
+        .topology
+        .factors
+        .iter()
+        .map(|factor| if let Shape::Bond { k, .. } = factor.shape { k } else { 0.0 });
+    (system.beta * springs.fold(0.0, f64::max)).sqrt().recip()
+}
+
+/// Whether a molecule has two cores. No list has a molecule's own images, so the radius must then keep them outside.
+fn has_sibling_cores<const D: usize>(system: &System<D>) -> bool {
+    let cored = |index: usize| {
+        system.radials_of(system.kinds[index] as usize).iter().any(|radial| !radial.powers.is_empty())
+    };
+    system.topology.molecules.iter().any(|one| one.iter().filter(|member| cored(member.0)).count() > 1)
+}
+
 impl<const D: usize> Plan<D> {
+    /// Whether molecular chains are the best for a system. They are not where a thin box cuts the radius short.
+    pub fn suits(system: &System<D>) -> bool {
+        let thinnest = system.space.sides().min();
+        let is_thin =
+            thinnest < 2.0 * RADII[0] * system.spacing && system.space.volume() > 8.0 * thinnest.powi(3);
+        Self::admit(system).is_ok() && !(is_thin && has_sibling_cores(system))
+    }
+
     /// Whether molecular chains can sample a system, and if not, why.
     #[allow(clippy::float_cmp, reason = "the kernels have these very exponents")]
     pub fn admit(system: &System<D>) -> Result<()> {
@@ -129,12 +158,7 @@ impl<const D: usize> Plan<D> {
         let balanced = RADIUS * (system.n as f64 / 648.0).powf(1.0 / 6.0);
         let spacings = balanced.clamp(RADII[0], RADII[1]);
         let mut near = spacings * system.spacing;
-        // No list has a molecule's own images, so their cores must stay outside.
-        let cored = |index: usize| {
-            system.radials_of(system.kinds[index] as usize).iter().any(|radial| !radial.powers.is_empty())
-        };
-        if system.topology.molecules.iter().any(|one| one.iter().filter(|member| cored(member.0)).count() > 1)
-        {
+        if has_sibling_cores(system) {
             near = near.min(system.space.sides().min() / 2.0);
         }
         let wide = near.max(SHARPNESS * (system.space.volume() / (6.0 * PI * PI * MOST_WAVES)).cbrt());
@@ -168,6 +192,7 @@ impl<const D: usize> Plan<D> {
             leftovers: Leftovers::new(system, &mesh, split),
             dipoles: Dipoles::new(system, (&mesh, &units), split),
             split,
+            width: narrowest_bond(system),
             mesh,
             units,
         }

@@ -19,6 +19,8 @@ use crate::{Random, Result};
 const INNER: usize = 0;
 const OUTER: usize = 1;
 const WAVES: usize = 2;
+/// A straight flight ends after this many candidates, so that a run can pause.
+const MOST_CANDIDATES: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 struct Layer<const D: usize> {
@@ -91,12 +93,20 @@ impl<const D: usize> Surroundings<D> {
         })
     }
 
+    /// Whether an atom is within rounding of another, where no bound holds and no force has a direction.
+    #[inline(always)]
+    pub fn is_singular(&self, plan: &Plan<D>, body: &Body<D>) -> bool {
+        self.layers[INNER].stiffness[..body.atoms.len()]
+            .iter()
+            .any(|bound| bound.1 < 1e-12 * plan.split.near.radius)
+    }
+
     /// For how long a straight flight from here the inner shell's bounds hold. Summing it on the way only puts that off.
     #[inline(always)]
     pub fn horizon(&mut self, world: (&System<D>, &Plan<D>), body: &Body<D>) -> f64 {
         let spare = |layer: &Layer<D>, k: usize| layer.paths[k] + layer.stiffness[k].1 - body.atoms[k].path;
         let inner = &self.layers[INNER];
-        if (0..body.atoms.len()).any(|k| spare(inner, k) < 0.05 * inner.stiffness[k].1) {
+        if (0..body.atoms.len()).any(|k| spare(inner, k) <= 0.05 * inner.stiffness[k].1) {
             self.sum(world, body, INNER, 0.0);
         }
         (0..body.atoms.len())
@@ -104,7 +114,7 @@ impl<const D: usize> Surroundings<D> {
             .fold(f64::INFINITY, f64::min)
     }
 
-    /// Replaces `next` if this factor has an event between two times, and says so. The body must really get that
+    /// Replaces `next` if this factor ends the flight between two times, and says so. The body must really get that
     /// far, since layers are summed on the way.
     #[inline(always)]
     pub fn first_event(
@@ -119,10 +129,10 @@ impl<const D: usize> Surroundings<D> {
             [self.layers[INNER].line(body), self.layers[OUTER].line(body), self.layers[WAVES].line(body)];
         let total = |lines: &[[f64; 2]; 3], k: usize| lines[INNER][k] + lines[OUTER][k] + lines[WAVES][k];
 
-        'candidates: loop {
+        'candidates: for _ in 0..MOST_CANDIDATES {
             let growth = total(&lines, 1);
             // The sums are rounded in proportion to their terms, which the stiffness times the radius exceeds.
-            let margin = 1e-11 * growth * plan.split.near.radius;
+            let margin = 1e-14 * growth * plan.split.near.radius;
             let (start, energy) =
                 (total(&lines, 0) + margin + growth * time, exponential(random) / system.beta);
             let bound = (start.max(0.0).powi(2) + 2.0 * growth * energy).sqrt();
@@ -144,5 +154,7 @@ impl<const D: usize> Surroundings<D> {
             next.set(body, time, (0..body.atoms.len()).map(|k| (k, gradient(k))));
             return Ok(true);
         }
+        (next.time, next.found) = (time, false);
+        Ok(true)
     }
 }
