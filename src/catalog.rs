@@ -5,8 +5,9 @@
 use std::sync::Arc;
 
 use crate::{
-    Angles, Bonds, Dihedrals, EventChain, HardDisks, HardSpheres, Interaction, Metropolis, Model, Particles,
-    PerPair, Result, Sampler, Substance, Variant,
+    Angles, Bonds, Clusters, Couplings, Dihedrals, EventChain, HardDisks, HardSpheres, Heisenberg,
+    Interaction, Ising, LatticeOptions, Metropolis, Model, Particles, PerPair, Result, Sampler, Substance,
+    Variant, XY,
 };
 
 /// A small instance of a model, and a sampler that fits it.
@@ -50,7 +51,32 @@ pub fn pairs() -> Result<Vec<Pair>> {
     }
     let [(name, model), ..] = soft()?;
     pairs.push(Pair { name: format!("{name}/molecular"), model, sampler: Variant::Molecular.into() });
+    pairs.extend(spins()?);
     Ok(pairs)
+}
+
+/// Each move rule once, on couplings that have a head and a tail, and the plain ferromagnet's own clusters.
+fn spins() -> Result<Vec<Pair>> {
+    let glassy = LatticeOptions { random_signs: true, seed: Some(1), ..LatticeOptions::default() };
+    let glass = Couplings::power_law(&[6, 8], 3.0, true, glassy)?;
+    let ising: Arc<dyn Model> = Arc::new(Ising::new(glass.clone(), 2.0, 0.1)?);
+    let planar: Arc<dyn Model> = Arc::new(XY::new(glass.clone(), 1.0, 0.1)?);
+    let spatial: Arc<dyn Model> = Arc::new(Heisenberg::new(glass, 0.7, 0.1)?);
+    let plain: Arc<dyn Model> =
+        Arc::new(Ising::new(Couplings::nearest_neighbor(&[8, 8], LatticeOptions::default())?, 3.0, 0.0)?);
+    let [wolff, swendsen_wang] = Clusters::ALL.map(|variant| Sampler::Cluster { variant: Some(variant) });
+    let pairs = [
+        ("ising/metropolis", &ising, Sampler::Metropolis(Metropolis::default())),
+        ("ising/clock", &ising, Sampler::Clock { box_size: None }),
+        ("ferromagnet/wolff", &plain, wolff),
+        ("xy/wolff", &planar, wolff),
+        ("xy/overrelaxation", &planar, Sampler::Overrelaxation { reflections: Some(2) }),
+        ("heisenberg/swendsen_wang", &spatial, swendsen_wang),
+        ("heisenberg/event_chain", &spatial, Sampler::EventChain(EventChain::default())),
+    ];
+    Ok(pairs
+        .map(|(name, model, sampler)| Pair { name: name.to_owned(), model: model.clone(), sampler })
+        .into())
 }
 
 /// Between them, these have every kind of factor.

@@ -69,6 +69,18 @@ pub(crate) fn unknown_name(what: &str, name: &str, known: &[&str]) -> Error {
     Error::Invalid(format!("unknown {what} '{name}'.{} Available: {choices}", hint.unwrap_or_default()))
 }
 
+/// The one of `all` that has this name.
+pub(crate) fn named<T: Copy, const N: usize>(
+    what: &str,
+    name: &str,
+    all: [T; N],
+    name_of: fn(T) -> &'static str,
+) -> Result<T> {
+    all.into_iter()
+        .find(|&one| name_of(one) == name)
+        .ok_or_else(|| unknown_name(what, name, &all.map(name_of)))
+}
+
 /// Runs `work`, and turns a panic into [`Error::Internal`].
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|payload| {

@@ -28,6 +28,7 @@ mod particles;
 mod python;
 mod run;
 mod space;
+mod spins;
 mod stats;
 mod store;
 
@@ -38,12 +39,14 @@ pub use particles::{
     Angles, Bonds, Dihedrals, Interaction, PairPotential, Particles, PerPair, Substance, Tabulated,
 };
 pub use run::{
-    Callback, Chain, Checkpoint, Configuration, Cost, Counters, Dtype, EventChain, Function, Layout,
-    Measurement, Metropolis, Model, Observable, Progress, ReplicaStats, Run, Sampler, SavedSimulation,
-    Series, Settings, Simulation, Source, Thermal, Trace, Values, Variant, drive, sample, scan,
+    Callback, Chain, Checkpoint, Clusters, Configuration, Cost, Counters, Dtype, EventChain, Function,
+    Layout, Measurement, Metropolis, Model, Observable, Progress, ReplicaStats, Run, Sampler,
+    SavedSimulation, Series, Settings, Simulation, Source, Thermal, Trace, Values, Variant, drive, sample,
+    scan,
 };
 pub use serde_json::{Value as Json, json};
 pub use space::{Aspect, Start};
+pub use spins::{Couplings, Heisenberg, Ising, LatticeOptions, Spins, XY};
 pub use stats::{Estimate, estimate};
 pub use store::fingerprint;
 

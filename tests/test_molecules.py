@@ -297,7 +297,7 @@ def test_like_charges_that_coincide_part(gap):
 
 def test_opposite_charges_that_collapse_are_named():
     x = np.array([[0, 0, 0], [2.9, 0, 0], [-0.4, 0.9, 0], [3, 0, 0], [4, 0, 0], [2.6, 0, 0.9]]) + 3
-    with pytest.raises(RuntimeError, match="charges [13] and [13] have fallen"):
+    with pytest.raises(RuntimeError, match=r"charges [13] and [13] have fallen"):
         nr.Simulation(nr.water(2, positions=x, box=9), seed=1).run(10)
 
 

@@ -9,24 +9,40 @@
 from . import io, plot
 from ._core import VERSION as __version__
 from .bonded import Angle, Bond, Dihedral
+from .couplings import Couplings, Matrix, NearestNeighbor, PowerLaw
 from .curve import Scan
 from .estimates import Estimate, estimate, jackknife
 from .hard import HardDisks, HardSpheres
 from .interactions import Coulomb, HardCore, Interaction, InversePower, LennardJones, Tabulated
+from .magnets import binder_ratio, overlap, specific_heat, susceptibility
 from .model import Model
 from .molecules import Water, dielectric_constant, polymers, water
 from .observables import Observable
 from .particles import Particles
 from .running import partial_result, sample, scan
-from .samplers import EventChain, FactorizedMetropolis, Metropolis, MolecularDynamics, Sampler
+from .samplers import (
+    Clock,
+    Cluster,
+    EventChain,
+    FactorizedMetropolis,
+    Metropolis,
+    MolecularDynamics,
+    Overrelaxation,
+    Sampler,
+)
 from .simulation import Simulation
+from .spins import XY, Heisenberg, Ising, Spins
 from .summary import Summary
 from .trace import Trace
 
 __all__ = [
+    "XY",
     "Angle",
     "Bond",
+    "Clock",
+    "Cluster",
     "Coulomb",
+    "Couplings",
     "Dihedral",
     "Estimate",
     "EventChain",
@@ -34,30 +50,41 @@ __all__ = [
     "HardCore",
     "HardDisks",
     "HardSpheres",
+    "Heisenberg",
     "Interaction",
     "InversePower",
+    "Ising",
     "LennardJones",
+    "Matrix",
     "Metropolis",
     "Model",
     "MolecularDynamics",
+    "NearestNeighbor",
     "Observable",
+    "Overrelaxation",
     "Particles",
+    "PowerLaw",
     "Sampler",
     "Scan",
     "Simulation",
+    "Spins",
     "Summary",
     "Tabulated",
     "Trace",
     "Water",
     "__version__",
+    "binder_ratio",
     "dielectric_constant",
     "estimate",
     "io",
     "jackknife",
+    "overlap",
     "partial_result",
     "plot",
     "polymers",
     "sample",
     "scan",
+    "specific_heat",
+    "susceptibility",
     "water",
 ]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from . import _core
+from ._arrays import Floats
 from ._value import Value
 
 PARTICLE_DIMENSIONS = {
@@ -19,6 +20,10 @@ class Model(Value):
     _core: _core.Model
     # The names of the axes of observables that have no coordinates.
     _dimensions: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+
+    def _rank(self, values: Floats) -> int:
+        """How many of the last axes of `values` make one configuration."""
+        return 2
 
     @property
     def observables(self) -> tuple[str, ...]:

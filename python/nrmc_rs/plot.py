@@ -13,20 +13,23 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Floats
 from ._extras import require
+from .couplings import Lattice
 from .curve import Scan
 from .estimates import estimate
 from .hard import HardDisks
 from .io.frame import Frame, Source, frames_of
 from .simulation import Simulation
+from .spins import Spins
 from .trace import Quantity, Trace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["autocorrelation", "configuration", "scan", "trace"]
+__all__ = ["autocorrelation", "configuration", "scan", "spins", "trace"]
 
 # More disks than this are a few pixels each, and are drawn as an image.
 _MOST_DISKS = 20_000
+_MOST_ARROWS = 48
 _ORIENTATION: dict[str, Any] = {"cmap": "hsv", "clim": (-30, 30)}
 
 
@@ -72,6 +75,47 @@ def configuration(
     ax.set(xlim=(0, shown.box[0]), ylim=(0, shown.box[1]), aspect="equal")
     if colorbar:
         ax.figure.colorbar(colours, ax=ax, label=label, shrink=0.8)
+    return ax
+
+
+def spins(
+    source: Simulation | Trace, ax: "Axes | None" = None, *, replica: int = 0, colorbar: bool = True
+) -> "Axes":
+    """The last spins of a lattice; in three dimensions, its first layer. The first axis runs to the right.
+
+    XY spins are coloured by their angle, with arrows and vortices if there is room, and Heisenberg spins by
+    their last component.
+    """
+    model = getattr(source, "model", None)
+    if not isinstance(model, Spins) or not isinstance(model.couplings, Lattice):
+        raise TypeError(f"expected a Simulation or Trace of spins on a lattice, got {source!r:.80}")
+    values = source.configuration if isinstance(source, Simulation) else source.last[replica]
+    shape = [*(side for side in model.couplings.shape if side > 1), 1, 1, 1][:3]
+    field, ax = values.reshape(*shape, -1)[:, :, 0].T, _axes(ax)
+    if model.components == 2:
+        label, colours, shown = (
+            "angle (degrees)",
+            ("twilight", 180),
+            np.degrees(np.arctan2(field[1], field[0])),
+        )
+    else:
+        label, colours, shown = (
+            "spin" if model.components == 1 else "last component",
+            ("RdBu_r", 1),
+            field[-1],
+        )
+    image = ax.imshow(
+        shown, colours[0], vmin=-colours[1], vmax=colours[1], origin="lower", interpolation="nearest"
+    )
+    ax.set(aspect="equal" if shape[1] > 1 else "auto")
+    if model.components > 1 and max(shape[:2]) <= _MOST_ARROWS:
+        ax.quiver(*field[:2], pivot="middle", scale=1.2, scale_units="x", ec="white", lw=0.3)
+        if "vortices" in model.observables:
+            charges = Simulation(model, initial=values, seed=0).observe("vortices").reshape(shape[:2])
+            for sign, colour in [(1, "red"), (-1, "cyan")]:
+                ax.scatter(*(np.argwhere(charges == sign).T + 0.5), s=16, color=colour, ec="black", lw=0.5)
+    if colorbar:
+        ax.figure.colorbar(image, ax=ax, label=label, shrink=0.8)
     return ax
 
 

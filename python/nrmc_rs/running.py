@@ -179,7 +179,10 @@ def _run(
     **options: float | None,
 ) -> Outcome:
     call = Call(
-        [Point(name, model, [] if start is None else configurations(start)) for name, model, start in points],
+        [
+            Point(name, model, [] if start is None else configurations(start, model))
+            for name, model, start in points
+        ],
         sampler,
         None if observe is None else as_observables(observe),
         {**options, "checkpoint": None if checkpoint is None else as_path(checkpoint), "worker_of": None},

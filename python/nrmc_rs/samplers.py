@@ -22,7 +22,7 @@ class EventChain(Sampler):
         variant: How the chain turns at a collision. ``None`` is the fastest for the model. In
             ``"molecular"`` chains, whole small molecules with charges fly in turn.
         chain_length: The mean distance between resamplings of the moving particle and its direction, in the
-            model's unit of length.
+            model's unit of length; for spins, the mean angle.
         reversible: For straight chains: move both ways along each axis, which restores detailed balance.
         lifting: Who goes on after an event of three or more particles. ``None`` is the ratio rule.
     """
@@ -44,10 +44,11 @@ class EventChain(Sampler):
 
 
 class Metropolis(Sampler):
-    """The Metropolis algorithm, with trial moves of one particle after another.
+    """The Metropolis algorithm, with trial moves of one particle or spin after another.
 
     Args:
-        step: The largest displacement along an axis, in the model's unit of length.
+        step: The largest displacement along an axis, in the model's unit of length. For XY and Heisenberg
+            spins, the root mean square of the vector that is added to one.
     """
 
     step: float | None
@@ -77,6 +78,45 @@ class MolecularDynamics(Sampler):
 
     def __init__(self) -> None:
         self._adopt(_core.molecular_dynamics())
+
+
+class Clock(Sampler):
+    """For spins: trial moves that each box of couplings must accept on its own, in constant time.
+
+    Args:
+        box: The couplings in a box. Larger boxes accept more moves, and take longer to look at.
+    """
+
+    box: int | None
+
+    def __init__(self, box: int | None = None) -> None:
+        self._adopt(_core.clock(box))
+
+
+class Cluster(Sampler):
+    """For spins: cluster moves, in constant time per spin even with long-range couplings.
+
+    Args:
+        variant: ``None`` is Wolff's single clusters, and in a field those of Swendsen and Wang.
+    """
+
+    variant: str | None
+
+    def __init__(self, variant: Literal["wolff", "swendsen_wang"] | None = None) -> None:
+        self._adopt(_core.cluster(variant))
+
+
+class Overrelaxation(Sampler):
+    """For XY and Heisenberg spins: reflections about the local field, mixed with Metropolis trials.
+
+    Args:
+        reflections: The sweeps of reflections that follow each sweep of trials. ``None`` is 4.
+    """
+
+    reflections: int | None
+
+    def __init__(self, reflections: int | None = None) -> None:
+        self._adopt(_core.overrelaxation(reflections))
 
 
 def sampler_core(sampler: Sampler | None) -> _core.Sampler | None:

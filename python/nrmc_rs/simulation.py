@@ -48,7 +48,7 @@ class Simulation:
         seed: int | None = None,
         initial: "Start | None" = None,
     ) -> None:
-        given = None if initial is None else configurations(initial)[0]
+        given = None if initial is None else configurations(initial, model)[0]
         self._adopt(_core.Simulation(model_core(model), sampler_core(sampler), seed, given), model)
 
     def _adopt(self, core: _core.Simulation, model: Model) -> None:
@@ -85,7 +85,7 @@ class Simulation:
 
     @configuration.setter
     def configuration(self, start: Start) -> None:
-        self._core.set_configuration(configurations(start)[0])
+        self._core.set_configuration(configurations(start, self.model)[0])
 
     @property
     def stats(self) -> dict[str, float]:
@@ -138,7 +138,7 @@ def _sides(model: Model | None) -> list[float] | None:
     return None if box is None else list(box)
 
 
-def configurations(initial: Initial) -> "list[_Given]":
+def configurations(initial: Initial, model: Model) -> "list[_Given]":
     """The one or more configurations in `initial`, each with the box that it comes from, if known."""
     if isinstance(initial, Simulation):
         return [(initial.configuration, _sides(initial.model))]
@@ -149,6 +149,7 @@ def configurations(initial: Initial) -> "list[_Given]":
     if hasattr(initial, "positions") and hasattr(initial, "box"):
         return [(floats("initial", initial.positions), list(initial.box))]
     if isinstance(initial, Sequence) and any(isinstance(one, Trace | Simulation) for one in initial):
-        return [given for one in initial for given in configurations(one)]
+        return [given for one in initial for given in configurations(one, model)]
     values = floats("initial", initial)  # type: ignore[arg-type]
-    return [(one, None) for one in values] if values.ndim == 3 and len(values) else [(values, None)]
+    several = isinstance(model, Model) and values.ndim == model._rank(values) + 1 and len(values)
+    return [(one, None) for one in values] if several else [(values, None)]

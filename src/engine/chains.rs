@@ -147,8 +147,7 @@ impl<const D: usize> Chains<D> {
             }
             let left = self.flying.left;
             let work = fly(self, random, (pause - counters.proposals).min(self.lookout.0))?;
-            counters.events += work.events;
-            counters.proposals += work.proposals;
+            counters.add(work);
             self.watchdog.check(crowd.size, work.events, left - self.flying.left)?;
             self.lookout.0 = self.lookout.0.saturating_sub(work.proposals);
             if self.lookout.0 == 0 {

@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::unknown_name;
+use crate::error::named;
 use crate::space::Vector;
 use crate::{Error, Result};
 
@@ -102,8 +102,7 @@ impl FromStr for Lifting {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|rule| rule.name() == name);
-        found.ok_or_else(|| unknown_name("lifting", name, &Self::ALL.map(Self::name)))
+        named("lifting", name, Self::ALL, Self::name)
     }
 }
 

@@ -157,7 +157,7 @@ impl<const D: usize> Model for HardParticles<D> {
             Sampler::FactorizedMetropolis(_) => {
                 ensure!(false, "for hard particles, FactorizedMetropolis is Metropolis: use that");
             }
-            Sampler::Metropolis(_) | Sampler::MolecularDynamics => {}
+            _ => {}
         }
         Ok(sampler)
     }
@@ -221,6 +221,7 @@ impl<const D: usize> HardParticles<D> {
                 self.boxed(from, |packing, path| Trials::new(packing, path, step))
             }
             Sampler::MolecularDynamics => self.boxed(from, |_, path| Dynamics::new(path)),
+            _ => unreachable!("`resolve` refuses the others"),
         }
     }
 

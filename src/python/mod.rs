@@ -9,6 +9,7 @@ mod samplers;
 #[cfg(unix)]
 mod sigterm;
 mod simulation;
+mod spins;
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -76,9 +77,14 @@ mod _core {
     #[pymodule_export]
     use super::running::{claim, estimate, run};
     #[pymodule_export]
-    use super::samplers::{PySampler, event_chain, factorized_metropolis, metropolis, molecular_dynamics};
+    use super::samplers::{
+        PySampler, clock, cluster, event_chain, factorized_metropolis, metropolis, molecular_dynamics,
+        overrelaxation,
+    };
     #[pymodule_export]
     use super::simulation::{PySavedSimulation, PySimulation};
+    #[pymodule_export]
+    use super::spins::{PyCouplings, dense_couplings, lattice_couplings, sparse_couplings, spins};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

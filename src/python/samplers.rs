@@ -3,7 +3,8 @@
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::{EventChain, Metropolis, Sampler};
+use super::convert::optional_whole;
+use crate::{Clusters, EventChain, Metropolis, Sampler};
 
 #[pyclass(name = "Sampler", module = "nrmc_rs._core", frozen)]
 pub struct PySampler(pub Sampler);
@@ -33,6 +34,13 @@ pub fn describe(py: Python<'_>, sampler: Sampler) -> PyResult<(&'static str, Bou
             "FactorizedMetropolis"
         }
         Sampler::MolecularDynamics => "MolecularDynamics",
+        Sampler::Clock { box_size } => arguments.set_item("box", box_size).map(|()| "Clock")?,
+        Sampler::Cluster { variant } => {
+            arguments.set_item("variant", variant.map(Clusters::name)).map(|()| "Cluster")?
+        }
+        Sampler::Overrelaxation { reflections } => {
+            arguments.set_item("reflections", reflections).map(|()| "Overrelaxation")?
+        }
     };
     Ok((name, arguments))
 }
@@ -68,4 +76,21 @@ pub fn factorized_metropolis(step: Option<f64>) -> PyResult<PySampler> {
 #[pyfunction]
 pub fn molecular_dynamics() -> PySampler {
     PySampler(Sampler::MolecularDynamics)
+}
+
+#[pyfunction]
+pub fn clock(size: &Bound<'_, PyAny>) -> PyResult<PySampler> {
+    checked(Sampler::Clock { box_size: optional_whole("box", size)?.map(|size| size as usize) })
+}
+
+#[pyfunction]
+pub fn cluster(variant: Option<&str>) -> PyResult<PySampler> {
+    checked(Sampler::Cluster { variant: variant.map(str::parse).transpose()? })
+}
+
+#[pyfunction]
+pub fn overrelaxation(reflections: &Bound<'_, PyAny>) -> PyResult<PySampler> {
+    let reflections =
+        optional_whole("reflections", reflections)?.map(|count| count.try_into().unwrap_or(u32::MAX));
+    checked(Sampler::Overrelaxation { reflections })
 }

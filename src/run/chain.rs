@@ -27,6 +27,12 @@ pub struct Counters {
 }
 
 impl Counters {
+    /// Books more work.
+    #[inline(always)]
+    pub fn add(&mut self, work: Self) {
+        (self.events, self.proposals) = (self.events + work.events, self.proposals + work.proposals);
+    }
+
     /// The work done since `earlier`.
     #[must_use]
     pub fn since(self, earlier: Self) -> Self {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{ensure, ensure_positive, unknown_name};
+use crate::error::{ensure, ensure_positive, named};
 use crate::{Error, Lifting, Result};
 
 /// How an event chain turns at a collision.
@@ -45,8 +45,7 @@ impl FromStr for Variant {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|variant| variant.name() == name);
-        found.ok_or_else(|| unknown_name("variant", name, &Self::ALL.map(Self::name)))
+        named("variant", name, Self::ALL, Self::name)
     }
 }
 
@@ -67,8 +66,36 @@ pub struct EventChain {
 /// The Metropolis algorithm, with trial moves of one particle after another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Metropolis {
-    /// The largest displacement along an axis.
+    /// The largest displacement along an axis; for spins, the root mean square of what is added to one.
     pub step: Option<f64>,
+}
+
+/// Which clusters of spins a move takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Clusters {
+    /// That of one random spin.
+    Wolff,
+    /// Each of all, with the chance 1/2.
+    SwendsenWang,
+}
+
+impl Clusters {
+    /// Every kind.
+    pub const ALL: [Self; 2] = [Self::Wolff, Self::SwendsenWang];
+
+    /// The name that [`str::parse`] accepts.
+    pub fn name(self) -> &'static str {
+        ["wolff", "swendsen_wang"][self as usize]
+    }
+}
+
+impl FromStr for Clusters {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        named("variant", name, Self::ALL, Self::name)
+    }
 }
 
 /// Any sampler.
@@ -84,6 +111,22 @@ pub enum Sampler {
     FactorizedMetropolis(Metropolis),
     /// Event-driven molecular dynamics at zero total momentum.
     MolecularDynamics,
+    /// For spins: the factorised Metropolis filter, whose objections are drawn in constant time.
+    Clock {
+        /// The couplings in one factor.
+        #[serde(rename = "box")]
+        box_size: Option<usize>,
+    },
+    /// For spins: cluster moves.
+    Cluster {
+        /// Which clusters.
+        variant: Option<Clusters>,
+    },
+    /// For XY and Heisenberg spins: reflections about the local field, mixed with Metropolis trials.
+    Overrelaxation {
+        /// The sweeps of reflections that follow each sweep of trials.
+        reflections: Option<u32>,
+    },
 }
 
 impl Sampler {
@@ -92,6 +135,10 @@ impl Sampler {
     pub(crate) fn for_particles(given: Option<&Self>, best: Variant) -> Result<Self> {
         let mut sampler = given.copied().unwrap_or(Self::EventChain(EventChain::default()));
         sampler.validate()?;
+        ensure!(
+            !matches!(sampler, Self::Clock { .. } | Self::Cluster { .. } | Self::Overrelaxation { .. }),
+            "Clock, Cluster and Overrelaxation are for spins: for particles use EventChain or Metropolis"
+        );
         if let Self::EventChain(chain) = &mut sampler {
             chain.variant.get_or_insert(if chain.reversible {
                 Variant::Straight
@@ -126,7 +173,23 @@ impl Sampler {
             Self::Metropolis(Metropolis { step }) | Self::FactorizedMetropolis(Metropolis { step }) => {
                 step.map_or(Ok(()), |step| ensure_positive("step", step))
             }
-            Self::MolecularDynamics => Ok(()),
+            Self::Clock { box_size } => {
+                ensure!(
+                    (1..=1 << 26).contains(&box_size.unwrap_or(1)),
+                    "box counts couplings, from 1 to 2^26, got {}",
+                    box_size.unwrap_or(1)
+                );
+                Ok(())
+            }
+            Self::Overrelaxation { reflections } => {
+                ensure!(
+                    (1..=1000).contains(&reflections.unwrap_or(1)),
+                    "reflections must be from 1 to 1000, got {}",
+                    reflections.unwrap_or(1)
+                );
+                Ok(())
+            }
+            Self::MolecularDynamics | Self::Cluster { .. } => Ok(()),
         }
     }
 }

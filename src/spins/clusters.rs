@@ -1,0 +1,289 @@
+//! Cluster moves: Wolff's single clusters, and Swendsen and Wang's all at once.
+//!
+//! A move mirrors clusters in a random plane. A pair whose energy would rise if just one of the two were mirrored is
+//! bonded with the chance 1 - exp(-rise / kT), whatever the sign of its coupling. Weak couplings are drawn from the
+//! ladder, as by Fukui and Todo (2009). A cluster that is bonded to the external field in the same way stays put.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use super::chain::{Motion, Sample, effort};
+use super::flood::Flood;
+use super::ladder::{Hit, Ladder};
+use super::local::mended;
+use super::system::System;
+use crate::engine::thinning::{confirm, exponential};
+use crate::space::Vector;
+use crate::{Counters, Random, Result};
+
+/// The plane of a move, and what finds the bonds.
+struct Mirror<'a, const K: usize> {
+    system: &'a System,
+    ladder: &'a Ladder,
+    normal: Vector<K>,
+}
+
+impl<'a, const K: usize> Mirror<'a, K> {
+    fn new(system: &'a System, ladder: &'a Ladder, random: &mut Random) -> Self {
+        Self { system, ladder, normal: if K == 1 { Vector([1.0; K]) } else { Vector::direction(random) } }
+    }
+
+    /// Tells `bond` of a spin's `wanted` partners that were looked at, and whether each is bonded. One may come twice. Returns
+    /// whether the spin is bonded to the field.
+    #[inline(always)]
+    fn bonds(
+        &self,
+        spins: &[Vector<K>],
+        i: usize,
+        (random, budget): (&mut Random, &mut i64),
+        wanted: impl Fn(usize) -> bool,
+        mut bond: impl FnMut(usize, bool),
+    ) -> Result<bool> {
+        let (system, normal, row) = (self.system, self.normal, self.ladder.row(i));
+        let own = 2.0 * system.beta * spins[i].dot(normal);
+        system.graph.each(
+            i,
+            0..row.head,
+            #[inline(always)]
+            |j, coupling| {
+                if wanted(j) {
+                    bond(j, exponential(random) < own * coupling * spins[j].dot(normal));
+                }
+            },
+        );
+        *budget -= effort(4 * row.head);
+        let mut clock = if row.tail() > 0.0 { exponential(random) } else { 0.0 };
+        while clock < own.abs() * row.tail() {
+            let (Hit { ranks, bound, level }, mut found) = (row.draw(random), (i, 0.0));
+            system.graph.each(
+                i,
+                ranks,
+                #[inline(always)]
+                |j, coupling| found = (j, own.signum() * coupling * spins[j].dot(normal)),
+            );
+            bond(found.0, confirm(found.1, bound, level)? & wanted(found.0));
+            (clock, *budget) = (clock + exponential(random), *budget - 1);
+        }
+        Ok(system.field != 0.0 && exponential(random) < own * system.field * normal[0])
+    }
+
+    #[inline(always)]
+    fn reflect(&self, spin: &mut Vector<K>) {
+        *spin = mended(*spin - self.normal * (2.0 * spin.dot(self.normal)));
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wolff {
+    /// The clusters in a sweep. It is never their total size, which would favour the states that follow large ones.
+    clusters: u64,
+    /// Those of this sweep that are still to come, or zero before it begins.
+    left: u64,
+
+    /// The spins that joined a cluster since the last tuning, and those clusters.
+    grown: [u64; 2],
+}
+
+pub enum Growth {
+    General { ladder: Arc<Ladder>, members: Vec<u32>, inside: Vec<bool> },
+    Flood(Flood),
+}
+
+impl Default for Wolff {
+    fn default() -> Self {
+        Self { clusters: 1, left: 0, grown: [0; 2] }
+    }
+}
+
+/// Grows one cluster and mirrors it, unless the field holds it. Returns its size so far, and whether it was mirrored.
+#[inline(never)]
+fn grow<const K: usize>(
+    mirror: &Mirror<K>,
+    spins: &mut [Vector<K>],
+    (members, inside): (&mut [u32], &mut [bool]),
+    stream: &mut Random,
+    budget: &mut i64,
+) -> Result<(usize, bool)> {
+    // Copies of its own, which stay in registers.
+    let (mut random, mut left) = (stream.clone(), *budget);
+    let (mut done, mut size, mut held) = (0, 1, false);
+    inside[members[0] as usize] = true;
+    while done < size && !held {
+        held = mirror.bonds(
+            spins,
+            members[done] as usize,
+            (&mut random, &mut left),
+            |_| true,
+            #[inline(always)]
+            |j, bonded| {
+                members[size] = j as u32;
+                size += usize::from(bonded & !inside[j]);
+                inside[j] |= bonded;
+            },
+        )?;
+        done += 1;
+    }
+    for &member in &members[..size] {
+        inside[member as usize] = false;
+        if !held {
+            mirror.reflect(&mut spins[member as usize]);
+        }
+    }
+    (*stream, *budget) = (random, left);
+    Ok((size, !held))
+}
+
+impl<const K: usize> Motion<K> for Wolff {
+    const FORMAT: &'static str = "wolff clusters 1";
+    type Cache = Growth;
+
+    fn cache(&self, system: &System, spins: &[Vector<K>]) -> Growth {
+        Flood::new(system, spins).map_or_else(
+            || Growth::General {
+                ladder: system.ladder(1, 1.0),
+                members: vec![0; system.n + 1],
+                inside: vec![false; system.n],
+            },
+            Growth::Flood,
+        )
+    }
+
+    fn sweep(
+        &mut self,
+        system: &System,
+        sample: &mut Sample<K>,
+        growth: &mut Growth,
+        budget: &mut i64,
+    ) -> Result<bool> {
+        let Sample { spins, random, counters } = sample;
+        if self.left == 0 {
+            // Odd or even at random: in the cold every cluster is the whole, and in the heat every one is a single spin.
+            self.left = self.clusters + u64::from(random.random::<bool>());
+        }
+        // A flood is published whole, so it does not pause inside a sweep.
+        while self.left > 0 && (*budget > 0 || matches!(growth, Growth::Flood(_))) {
+            let seed = random.random_range(0..system.n as u32);
+            let (size, mirrored) = match growth {
+                Growth::Flood(flood) => {
+                    let size = flood.flip(seed, random);
+                    *budget -= 1 + size as i64 / 4;
+                    (size, true)
+                }
+                Growth::General { ladder, members, inside } => {
+                    members[0] = seed;
+                    grow(&Mirror::new(system, ladder, random), spins, (members, inside), random, budget)?
+                }
+            };
+            counters.add(Counters { events: if mirrored { size as u64 } else { 0 }, proposals: size as u64 });
+            (self.left, self.grown) = (self.left - 1, [self.grown[0] + size as u64, self.grown[1] + 1]);
+        }
+
+        Ok(self.left == 0)
+    }
+
+    fn publish(growth: &Growth, spins: &mut [Vector<K>]) {
+        if let Growth::Flood(flood) = growth {
+            flood.publish(spins);
+        }
+    }
+
+    fn tune(&mut self, system: &System, _: &mut Sample<K>, _: Counters, _: u64) {
+        let [spins, clusters] = std::mem::take(&mut self.grown).map(|count| count as f64);
+        // Large clusters may be rare, so the number grows by steps.
+        let wanted = system.n as f64 * clusters / spins.max(1.0);
+        self.clusters = (wanted as u64).clamp(1, 32 * self.clusters);
+    }
+
+    fn tuned(&self) -> Vec<(&'static str, f64)> {
+        vec![("clusters_per_sweep", self.clusters as f64 + 0.5)]
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct SwendsenWang<const K: usize> {
+    /// The plane of the sweep that is under way, and the next spin whose bonds are to be found.
+    normal: Vector<K>,
+    next: usize,
+    /// A forest in which each points to a lower one, or to itself. Its node 0 is the field, and spin i is node i + 1.
+    /// Empty between sweeps.
+    parents: Vec<u32>,
+}
+
+/// Joins the trees of two nodes, by Rem's method with splicing.
+#[inline(always)]
+fn join(parents: &mut [u32], mut a: usize, mut b: usize) {
+    while parents[a] != parents[b] {
+        if parents[a] < parents[b] {
+            (a, b) = (b, a);
+        }
+        let lower = parents[b];
+        a = std::mem::replace(&mut parents[a], lower) as usize;
+    }
+}
+
+impl<const K: usize> Motion<K> for SwendsenWang<K> {
+    const FORMAT: &'static str = "swendsen-wang clusters 1";
+    type Cache = Arc<Ladder>;
+
+    fn cache(&self, system: &System, _: &[Vector<K>]) -> Self::Cache {
+        system.ladder(1, 1.0)
+    }
+
+    fn sweep(
+        &mut self,
+        system: &System,
+        sample: &mut Sample<K>,
+        ladder: &mut Self::Cache,
+        budget: &mut i64,
+    ) -> Result<bool> {
+        let (Sample { spins, random, counters }, parents) = (sample, &mut self.parents);
+        if parents.is_empty() {
+            self.normal = Mirror::new(system, ladder, random).normal;
+            parents.extend(0..=system.n as u32);
+        }
+        let mirror = Mirror { system, ladder, normal: self.normal };
+        while self.next < system.n && *budget > 0 {
+            let i = self.next;
+            // Each pair is in two rows, and the later one decides.
+            if mirror.bonds(
+                spins,
+                i,
+                (random, budget),
+                |j| j < i,
+                #[inline(always)]
+                |j, bonded| {
+                    if bonded {
+                        join(parents, i + 1, j + 1)
+                    }
+                },
+            )? {
+                join(parents, i + 1, 0);
+            }
+            self.next += 1;
+        }
+        if self.next < system.n {
+            return Ok(false);
+        }
+        // In order, each node gives up its parent for whether it is mirrored.
+        for (node, spin) in (1..).zip(spins) {
+            let parent = parents[node] as usize;
+            parents[node] = if parent == node { u32::from(random.random::<bool>()) } else { parents[parent] };
+            let mut mirrored = *spin;
+            mirror.reflect(&mut mirrored);
+            *spin = std::hint::select_unpredictable(parents[node] == 1, mirrored, *spin);
+            counters.events += u64::from(parents[node]);
+        }
+        (self.next, counters.proposals) = (0, counters.proposals + system.n as u64);
+        parents.clear();
+
+        Ok(true)
+    }
+
+    fn tune(&mut self, _: &System, _: &mut Sample<K>, _: Counters, _: u64) {}
+
+    fn tuned(&self) -> Vec<(&'static str, f64)> {
+        Vec::new()
+    }
+}

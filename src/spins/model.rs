@@ -1,0 +1,306 @@
+//! The public model.
+
+use std::sync::Arc;
+
+use super::chain::{Motion, SpinChain, configuration_of, shape_of, spins_of};
+use super::clock::{Ticks, forecast};
+use super::clusters::{SwendsenWang, Wolff};
+use super::couplings::Couplings;
+use super::event_chain::Turns;
+use super::local::{Local, unit};
+use super::observe::{Probe, energy, energy_cost};
+use super::system::System;
+use crate::error::{ensure, ensure_positive};
+use crate::space::Vector;
+use crate::{
+    Chain, Clusters, Configuration, Cost, EventChain, Json, Measurement, Metropolis, Model, Observable,
+    Result, Sampler, Source, Stop, Streams, Thermal, json,
+};
+
+/// With up to this many partners for each spin, couplings count as short-ranged.
+const SHORT: f64 = 32.0;
+/// The nanoseconds, roughly, that a sweep takes for each spin.
+const SWEEP_COST: f64 = 10.0;
+/// The sweeps of reflections that follow one of trials, unless the user says.
+const REFLECTIONS: u32 = 4;
+
+/// Unit vectors of `K` components, with the energy -sum over i < j of `J_ij S_i . S_j`, less the field times the sum of
+/// the first components.
+///
+/// ```
+/// use nrmc::{Couplings, Ising, LatticeOptions, Settings, sample};
+///
+/// let square = Couplings::nearest_neighbor(&[16, 16], LatticeOptions::default())?;
+/// let critical = Ising::new(square, 2.0 / (1.0 + 2f64.sqrt()).ln(), 0.0)?;
+/// let energy = sample(&critical, None, &Settings { seed: Some(1), ..Settings::default() })?.estimate("energy")?;
+/// assert!((energy.mean - 256.0 * -1.453065).abs() < 4.0 * energy.error && energy.error < 2.0);
+/// # Ok::<(), nrmc::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Spins<const K: usize> {
+    couplings: Couplings,
+    temperature: f64,
+    system: Arc<System>,
+}
+
+/// Spins that are +1 or -1.
+pub type Ising = Spins<1>;
+/// Spins in a plane.
+pub type XY = Spins<2>;
+/// Spins in space.
+pub type Heisenberg = Spins<3>;
+
+enum Beginning<'a, const K: usize> {
+    Fresh(Vec<Vector<K>>, &'a Streams),
+    Saved(&'a [u8]),
+}
+
+impl<const K: usize> Spins<K> {
+    const NAME: &'static str = ["Ising", "XY", "Heisenberg"][K - 1];
+
+    /// The temperature is in units of energy.
+    ///
+    /// # Errors
+    /// If the temperature is not positive, or the field is not finite.
+    pub fn new(couplings: Couplings, temperature: f64, field: f64) -> Result<Self> {
+        ensure_positive("temperature", temperature)?;
+        ensure!(field.abs() <= 1e100, "field must be a finite number below 1e100, got {field}");
+        let system = System::new(couplings.graph.clone(), temperature, field);
+        ensure!(
+            system.beta * system.strongest.max(1e-100) <= 1e200,
+            "temperature {temperature:e} is below 1e-200 of the couplings and the field"
+        );
+        Ok(Self { couplings, temperature, system: Arc::new(system) })
+    }
+
+    fn best_sampler(&self) -> Sampler {
+        let (system, graph) = (&*self.system, &self.system.graph);
+        // A field holds clusters back, unless it lies along the only axis and agrees with all couplings.
+        if if system.field == 0.0 { !graph.is_frustrated() } else { K == 1 && graph.is_ferromagnetic() } {
+            Sampler::Cluster { variant: None }
+        } else if graph.mean_degree() > SHORT && forecast::<K>(system).1 < graph.mean_degree() / 8.0 {
+            Sampler::Clock { box_size: None }
+        } else if K == 1 {
+            Sampler::Metropolis(Metropolis::default())
+        } else {
+            Sampler::Overrelaxation { reflections: None }
+        }
+    }
+
+    fn assemble(&self, sampler: &Sampler, from: Beginning<K>) -> Result<Box<dyn Chain>> {
+        let system = &*self.system;
+        match self.resolve(Some(sampler))? {
+            Sampler::Metropolis(Metropolis { step }) => self.boxed(from, || Local::new(system, step, 0)),
+            Sampler::Overrelaxation { reflections } => {
+                self.boxed(from, || Local::new(system, None, reflections.unwrap_or(REFLECTIONS)))
+            }
+            Sampler::Clock { box_size } => self.boxed(from, || Ticks::new::<K>(system, box_size)),
+            Sampler::Cluster { variant: Some(Clusters::SwendsenWang) } => {
+                self.boxed(from, SwendsenWang::default)
+            }
+            Sampler::Cluster { .. } => self.boxed(from, Wolff::default),
+            Sampler::EventChain(settings) if K > 1 => self.boxed(from, || Turns::new(system, settings)),
+            _ => unreachable!("`resolve` refuses the others"),
+        }
+    }
+
+    fn boxed<M: Motion<K> + 'static>(
+        &self,
+        from: Beginning<K>,
+        motion: impl FnOnce() -> M,
+    ) -> Result<Box<dyn Chain>> {
+        let system = self.system.clone();
+        Ok(Box::new(match from {
+            Beginning::Fresh(spins, streams) => {
+                SpinChain::new(system, spins, motion(), streams.open("moves"))
+            }
+            Beginning::Saved(state) => SpinChain::restore(system, state)?,
+        }))
+    }
+
+    /// A ferromagnet starts ordered, since order melts faster than walls and vortices heal. All else starts at random.
+    fn start(&self, streams: &Streams) -> Vec<Vector<K>> {
+        let (system, mut random) = (&self.system, streams.open("start"));
+        let mut draw = || {
+            let direction = Vector::<K>::direction(&mut random);
+            if K == 1 { Vector(direction.0.map(f64::signum)) } else { direction }
+        };
+        if system.graph.is_ferromagnetic() {
+            vec![if system.field == 0.0 { draw() } else { Vector::along(0, system.field.signum()) }; system.n]
+        } else {
+            (0..system.n).map(|_| draw()).collect()
+        }
+    }
+
+    /// The spins of a configuration: in a row or in the lattice's shape, and for XY spins perhaps as angles.
+    fn read(&self, Configuration { values, shape, .. }: &Configuration) -> Result<Vec<Vector<K>>> {
+        let n = self.system.n;
+        let fits = |sites: &[usize]| {
+            sites == [n] || self.system.graph.lattice().is_some_and(|lattice| sites == lattice.shape)
+        };
+        if K == 2 && fits(shape) && values.len() == n {
+            ensure!(values.iter().all(|angle| angle.is_finite()), "the angles of the spins must be finite");
+            return Ok(values
+                .iter()
+                .map(|angle| Vector::from_fn(|a| if a == 0 { angle.cos() } else { angle.sin() }))
+                .collect());
+        }
+        ensure!(
+            values.len() == n * K
+                && if K == 1 {
+                    fits(shape)
+                } else {
+                    shape.split_last().is_some_and(|(_, sites)| fits(sites))
+                },
+            "a configuration of this model has the shape {:?}, got {shape:?}",
+            shape_of::<K>(n)
+        );
+        let spin = |(i, &spin): (usize, &[f64; K])| {
+            let (spin, wanted) = (Vector(spin), if K == 1 { "+1 or -1" } else { "unit vectors" });
+            // Enough for single precision, or for six decimals.
+            let error = (spin.square() - 1.0).abs();
+            ensure!(
+                error <= if K == 1 { 0.0 } else { 1e-5 },
+                "spins must be {wanted}, but spin {i} is {:?}",
+                spin.0
+            );
+            Ok(if error < 1e-14 { spin } else { unit(spin) })
+        };
+        values.as_chunks().0.iter().enumerate().map(spin).collect()
+    }
+}
+
+impl<const K: usize> Thermal for Spins<K> {
+    fn energy(&self, configuration: &Configuration, stop: &Stop) -> Result<f64> {
+        energy(&self.system, &self.read(configuration)?, stop)
+    }
+
+    fn temperature(&self) -> f64 {
+        self.temperature
+    }
+
+    fn at_temperature(&self, temperature: f64) -> Result<Box<dyn Model>> {
+        Ok(Box::new(Self::new(self.couplings.clone(), temperature, self.system.field)?))
+    }
+}
+
+impl<const K: usize> Model for Spins<K> {
+    fn describe(&self) -> Json {
+        json!({ "name": Self::NAME, "couplings": self.couplings.describe(), "temperature": self.temperature, "field": self.system.field })
+    }
+
+    fn size(&self) -> usize {
+        self.system.n
+    }
+
+    fn chain_bytes(&self, _: &Sampler) -> usize {
+        // Spins, their fields or clusters, and a Fourier transform.
+        self.system.n * (16 * K + 32)
+    }
+
+    fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
+        let (mut sampler, system) = (sampler.copied().unwrap_or_else(|| self.best_sampler()), &self.system);
+        sampler.validate()?;
+        let turning = |name: &str| {
+            ensure!(
+                K > 1,
+                "{name} needs spins that can turn, as in XY and Heisenberg: for Ising use Cluster, Clock or Metropolis()"
+            );
+            Ok(())
+        };
+        match &mut sampler {
+            Sampler::Cluster { variant } => {
+                variant.get_or_insert(if system.field == 0.0 {
+                    Clusters::Wolff
+                } else {
+                    Clusters::SwendsenWang
+                });
+            }
+            Sampler::Overrelaxation { reflections } => {
+                turning("Overrelaxation")?;
+                reflections.get_or_insert(REFLECTIONS);
+            }
+            Sampler::Metropolis(Metropolis { step: Some(step) }) => {
+                turning("Metropolis with a step")?;
+                ensure!(*step <= 1e6, "step {step} does not fit spins, whose length is 1");
+            }
+            Sampler::EventChain(chain) => {
+                turning("EventChain")?;
+                let (plain, least) = (
+                    EventChain { chain_length: chain.chain_length, ..EventChain::default() },
+                    1e-3 * system.wavering(),
+                );
+                ensure!(*chain == plain, "for spins, EventChain takes no setting but chain_length");
+                ensure!(
+                    chain.chain_length.unwrap_or(least) >= least,
+                    "chain_length does not fit this model: use {least:.1e} or more"
+                );
+                ensure!(
+                    system.wavering() >= 1e-6,
+                    "EventChain needs a temperature above 1e-12 of the couplings and the field"
+                );
+            }
+            Sampler::FactorizedMetropolis(_) => {
+                ensure!(false, "for spins, the factorised Metropolis filter is Clock: use that");
+            }
+            Sampler::MolecularDynamics => {
+                ensure!(false, "MolecularDynamics is for hard particles, not for spins");
+            }
+            Sampler::Clock { .. } | Sampler::Metropolis(_) => {}
+        }
+        Ok(sampler)
+    }
+
+    fn observables(&self) -> Vec<(&'static str, Cost)> {
+        Probe::all::<K>(&self.system).into_iter().map(|entry| (entry.0, entry.1)).collect()
+    }
+
+    fn measurement(&self, request: &Observable) -> Result<Measurement> {
+        request.read([])?;
+        let found = Probe::all::<K>(&self.system).into_iter().find(|entry| entry.0 == request.name);
+        let (.., probe, layout) =
+            found.ok_or_else(|| crate::error::unknown_name("observable", &request.name, &[]))?;
+        Ok(Measurement { layout, source: Source::Instant(Arc::new(probe)) })
+    }
+
+    fn monitors(&self) -> Vec<Observable> {
+        // In the cold, the direction of the magnetization never settles, and need not.
+        let cheap = self
+            .observables()
+            .into_iter()
+            .filter(|entry| entry.1 == Cost::Cheap && entry.0 != "magnetization");
+        cheap.map(|entry| entry.0.into()).collect()
+    }
+
+    fn least_interval(&self, sampler: &Sampler) -> u64 {
+        let all_couplings = matches!(sampler, Sampler::Metropolis(_) | Sampler::Overrelaxation { .. });
+        let sweep = SWEEP_COST + if all_couplings { self.system.graph.mean_degree() } else { 0.0 };
+        let is_recorded = self.observables().contains(&("energy", Cost::Cheap));
+        1 + (if is_recorded { energy_cost::<K>(&self.system) } else { 16.0 * (K * K) as f64 } / sweep) as u64
+    }
+
+    fn admit(&self, configuration: &Configuration, _: &Stop) -> Result<Configuration> {
+        Ok(configuration_of(&self.read(configuration)?))
+    }
+
+    fn chain(
+        &self,
+        sampler: &Sampler,
+        initial: Option<&Configuration>,
+        streams: &Streams,
+        _: &Stop,
+    ) -> Result<Box<dyn Chain>> {
+        self.assemble(
+            sampler,
+            Beginning::Fresh(initial.map_or_else(|| self.start(streams), spins_of), streams),
+        )
+    }
+
+    fn restore(&self, sampler: &Sampler, state: &[u8], _: &Stop) -> Result<Box<dyn Chain>> {
+        self.assemble(sampler, Beginning::Saved(state))
+    }
+
+    fn thermal(&self) -> Option<&dyn Thermal> {
+        Some(self)
+    }
+}
