@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ._arrays import Floats
 from .estimates import Estimate
 from .spins import Spins
 from .trace import Trace
@@ -13,12 +14,12 @@ def _model(trace: Trace) -> Spins:
     return trace.model
 
 
-def _size(trace: Trace) -> np.ndarray:
+def _size(trace: Trace) -> Floats:
     """The size of the magnetization per spin, from whichever observable has it."""
     if "abs_magnetization" in trace:
         return trace["abs_magnetization"]
     values = trace["magnetization"]
-    return np.linalg.norm(values.reshape(*values.shape[:2], -1), axis=-1)
+    return np.asarray(np.linalg.norm(values.reshape(*values.shape[:2], -1), axis=-1))
 
 
 def specific_heat(trace: Trace) -> Estimate:

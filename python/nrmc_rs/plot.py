@@ -113,7 +113,8 @@ def spins(
         if "vortices" in model.observables:
             charges = Simulation(model, initial=values, seed=0).observe("vortices").reshape(shape[:2])
             for sign, colour in [(1, "red"), (-1, "cyan")]:
-                ax.scatter(*(np.argwhere(charges == sign).T + 0.5), s=16, color=colour, ec="black", lw=0.5)
+                x, y = np.argwhere(charges == sign).T + 0.5
+                ax.scatter(x, y, s=16, color=colour, ec="black", lw=0.5)
     if colorbar:
         ax.figure.colorbar(image, ax=ax, label=label, shrink=0.8)
     return ax

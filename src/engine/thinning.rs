@@ -3,6 +3,8 @@
 //! A Bernoulli trial that vetoes with probability 1 - exp(-x) is the question whether a Poisson process has a point
 //! in a stretch of length x. So finite moves and flights are thinned by the same means.
 
+use std::sync::LazyLock;
+
 use rand::Rng;
 use rand_distr::{Distribution, Exp1};
 
@@ -17,6 +19,36 @@ const ROUNDING: f64 = 1e-9;
 #[inline(always)]
 pub fn exponential(random: &mut Random) -> f64 {
     Exp1.sample(random)
+}
+
+/// The quantiles of that distance, with which it can be compared to a length without being computed.
+pub struct Quantiles([f64; Self::PARTS + 1]);
+
+impl Quantiles {
+    const PARTS: usize = 1024;
+
+    pub fn get() -> &'static Self {
+        static TABLE: LazyLock<Quantiles> =
+            LazyLock::new(|| Quantiles(std::array::from_fn(|k| Quantiles::at(k as f64))));
+        &TABLE
+    }
+
+    fn at(parts: f64) -> f64 {
+        -(-parts / Self::PARTS as f64).ln_1p()
+    }
+
+    /// True with the chance 1 - exp(-length), or never if that is negative. No branch depends on the answer.
+    #[inline(always)]
+    pub fn has_point_within(&self, length: f64, random: &mut Random) -> bool {
+        let (part, rest) = choose(Self::PARTS as u32, random);
+        let [low, high] = [0, 1].map(|k| self.0[part as usize % Self::PARTS + k]);
+        // One comparison, which the compiler cannot make two branches of.
+        if (length - low) * (high - length) > 0.0 {
+            std::hint::cold_path();
+            return Self::at(f64::from(part) + rest) < length;
+        }
+        low < length
+    }
 }
 
 /// Whether a candidate is an event. `level` is uniform below `bound`.

@@ -14,20 +14,26 @@ use super::flood::Flood;
 use super::ladder::{Hit, Ladder};
 use super::local::mended;
 use super::system::System;
-use crate::engine::thinning::{confirm, exponential};
+use crate::engine::machine::prefetch;
+use crate::engine::thinning::{Quantiles, confirm, exponential};
 use crate::space::Vector;
 use crate::{Counters, Random, Result};
+
+fn random_normal<const K: usize>(random: &mut Random) -> Vector<K> {
+    if K == 1 { Vector([1.0; K]) } else { Vector::direction(random) }
+}
 
 /// The plane of a move, and what finds the bonds.
 struct Mirror<'a, const K: usize> {
     system: &'a System,
     ladder: &'a Ladder,
     normal: Vector<K>,
+    quantiles: &'static Quantiles,
 }
 
 impl<'a, const K: usize> Mirror<'a, K> {
-    fn new(system: &'a System, ladder: &'a Ladder, random: &mut Random) -> Self {
-        Self { system, ladder, normal: if K == 1 { Vector([1.0; K]) } else { Vector::direction(random) } }
+    fn new(system: &'a System, ladder: &'a Ladder, normal: Vector<K>) -> Self {
+        Self { system, ladder, normal, quantiles: Quantiles::get() }
     }
 
     /// Tells `bond` of a spin's `wanted` partners that were looked at, and whether each is bonded. One may come twice. Returns
@@ -49,7 +55,7 @@ impl<'a, const K: usize> Mirror<'a, K> {
             #[inline(always)]
             |j, coupling| {
                 if wanted(j) {
-                    bond(j, exponential(random) < own * coupling * spins[j].dot(normal));
+                    bond(j, self.quantiles.has_point_within(own * coupling * spins[j].dot(normal), random));
                 }
             },
         );
@@ -66,7 +72,7 @@ impl<'a, const K: usize> Mirror<'a, K> {
             bond(found.0, confirm(found.1, bound, level)? & wanted(found.0));
             (clock, *budget) = (clock + exponential(random), *budget - 1);
         }
-        Ok(system.field != 0.0 && exponential(random) < own * system.field * normal[0])
+        Ok(system.field != 0.0 && self.quantiles.has_point_within(own * system.field * normal[0], random))
     }
 
     #[inline(always)]
@@ -110,7 +116,20 @@ fn grow<const K: usize>(
     let (mut random, mut left) = (stream.clone(), *budget);
     let (mut done, mut size, mut held) = (0, 1, false);
     inside[members[0] as usize] = true;
+    // On a large lattice, the rows next to a member's are far away in memory.
+    let row = mirror
+        .system
+        .graph
+        .lattice()
+        .map(|lattice| lattice.sides[2] as usize)
+        .filter(|&row| spins.len() > row.max(1 << 14));
     while done < size && !held {
+        if let Some(row) = row {
+            let coming = members[(done + 8).min(size - 1)] as usize;
+            for index in [coming + row, coming.wrapping_sub(row)] {
+                prefetch(spins, index);
+            }
+        }
         held = mirror.bonds(
             spins,
             members[done] as usize,
@@ -173,7 +192,13 @@ impl<const K: usize> Motion<K> for Wolff {
                 }
                 Growth::General { ladder, members, inside } => {
                     members[0] = seed;
-                    grow(&Mirror::new(system, ladder, random), spins, (members, inside), random, budget)?
+                    grow(
+                        &Mirror::new(system, ladder, random_normal(random)),
+                        spins,
+                        (members, inside),
+                        random,
+                        budget,
+                    )?
                 }
             };
             counters.add(Counters { events: if mirrored { size as u64 } else { 0 }, proposals: size as u64 });
@@ -240,10 +265,10 @@ impl<const K: usize> Motion<K> for SwendsenWang<K> {
     ) -> Result<bool> {
         let (Sample { spins, random, counters }, parents) = (sample, &mut self.parents);
         if parents.is_empty() {
-            self.normal = Mirror::new(system, ladder, random).normal;
+            self.normal = random_normal(random);
             parents.extend(0..=system.n as u32);
         }
-        let mirror = Mirror { system, ladder, normal: self.normal };
+        let mirror = Mirror::new(system, ladder, self.normal);
         while self.next < system.n && *budget > 0 {
             let i = self.next;
             // Each pair is in two rows, and the later one decides.
@@ -255,7 +280,7 @@ impl<const K: usize> Motion<K> for SwendsenWang<K> {
                 #[inline(always)]
                 |j, bonded| {
                     if bonded {
-                        join(parents, i + 1, j + 1)
+                        join(parents, i + 1, j + 1);
                     }
                 },
             )? {

@@ -8,8 +8,8 @@ use super::system::System;
 use crate::space::Vector;
 use crate::{Cost, Dtype, Layout, Result, Stop};
 
-/// An energy that takes more nanoseconds than this for each spin is not recorded unless it is asked for.
-const DEAREST_ENERGY: f64 = 400.0;
+/// An energy is not recorded by default if it takes more nanoseconds than this, both for each spin and in all.
+const DEAREST_ENERGY: [f64; 2] = [400.0, 2e7];
 /// A rough energy has so many of the strongest offsets, and so many drawn from the rest.
 const ROUGH_OFFSETS: usize = 32;
 
@@ -40,7 +40,8 @@ impl Probe {
     /// Those that mean something for a system, with their names, costs and layouts.
     pub fn all<const K: usize>(system: &System) -> Vec<(&'static str, Cost, Self, Layout)> {
         let real = |shape: &[usize]| Layout::new(Dtype::Real, shape);
-        let dear = system.graph.lattice().is_some() && energy_cost::<K>(system) > DEAREST_ENERGY;
+        let dearest = DEAREST_ENERGY[0].max(DEAREST_ENERGY[1] / system.n as f64);
+        let dear = system.graph.lattice().is_some() && energy_cost::<K>(system) > dearest;
         let mut all = vec![
             ("energy", if dear { Cost::Costly } else { Cost::Cheap }, Self::Energy, real(&[])),
             ("magnetization", Cost::Cheap, Self::Magnetization, real(&shape_of::<K>(1)[1..])),
@@ -55,7 +56,7 @@ impl Probe {
             Self::Correlation,
             Layout::along("r", (0..=reach).map(f64::from).collect()),
         ));
-        if lattice.is_random() {
+        if lattice.is_random() && lattice.faces.is_none() {
             all.push((
                 "rough_energy",
                 if dear { Cost::Cheap } else { Cost::Costly },
@@ -85,7 +86,7 @@ impl Probe {
         match self {
             Self::Energy => out[0] = energy(system, spins, stop)?,
             Self::RoughEnergy => {
-                out[0] = rough_energy(lattice(), sample, stop)? - system.field * total(spins)[0]
+                out[0] = rough_energy(lattice(), sample, stop)? - system.field * total(spins)[0];
             }
             Self::Magnetization => out.copy_from_slice(&total(spins).0.map(|sum| sum / n)),
             Self::AbsMagnetization => out[0] = total(spins).square().sqrt() / n,
@@ -101,10 +102,10 @@ impl Probe {
             }
             Self::Helicity => out[0] = helicity(system, lattice(), spins, stop)?,
             Self::Vortices => {
-                out.iter_mut().enumerate().for_each(|(i, out)| *out = winding(lattice(), spins, i))
+                out.iter_mut().enumerate().for_each(|(i, out)| *out = winding(lattice(), spins, i));
             }
             Self::VortexDensity => {
-                out[0] = (0..system.n).map(|i| winding(lattice(), spins, i).abs()).sum::<f64>() / n
+                out[0] = (0..system.n).map(|i| winding(lattice(), spins, i).abs()).sum::<f64>() / n;
             }
         }
         Ok(())
@@ -114,7 +115,9 @@ impl Probe {
 fn total<const K: usize>(spins: &[Vector<K>]) -> Vector<K> {
     // Sums side by side, which the processor can add at once.
     let ((chunks, rest), mut lanes) = (spins.as_chunks::<8>(), [Vector::ZERO; 8]);
-    chunks.iter().for_each(|chunk| (0..8).for_each(|k| lanes[k] += chunk[k]));
+    for chunk in chunks {
+        (0..8).for_each(|k| lanes[k] += chunk[k]);
+    }
     lanes.iter().chain(rest).fold(Vector::ZERO, |sum, &one| sum + one)
 }
 

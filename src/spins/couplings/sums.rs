@@ -82,9 +82,7 @@ impl<'a, const K: usize> Pairs<'a, K> {
     /// `CROSS`, the same of the sine of the angle from `S_i` to `S_j` in the plane.
     pub fn sum<const CROSS: bool>(&self, rank: usize) -> [f64; 2] {
         let (lattice, offset) = (self.lattice, &self.lattice.offsets[rank]);
-        let pair = |a: Vector<K>, b: Vector<K>| {
-            [a.dot(b), if CROSS { a[0] * b[1 % K] - a[1 % K] * b[0] } else { 0.0 }]
-        };
+
         let mut sums = [0.0; 2];
         match &self.method {
             Method::Transformed(all) => {
@@ -94,49 +92,53 @@ impl<'a, const K: usize> Pairs<'a, K> {
             _ if lattice.is_random() && offset.sense() != Sense::Forwards => {
                 for (i, &spin) in self.spins.iter().enumerate() {
                     lattice.each(i, rank..rank + 1, |j, coupling| {
-                        let terms = pair(spin, self.spins[j] * (coupling * offset.coupling).signum());
+                        let terms =
+                            products::<K, CROSS>(spin, self.spins[j] * (coupling * offset.coupling).signum());
                         sums = [sums[0] + terms[0], sums[1] + terms[1]];
                     });
                 }
             }
             Method::Bits(bits) => {
-                sums[0] = lattice.n as f64 - 2.0 * widest!(_simd => self.unsatisfied(bits, offset)) as f64
+                sums[0] = lattice.n as f64 - 2.0 * widest!(_simd => self.unsatisfied(bits, offset)) as f64;
             }
-            Method::Direct => {
-                let (length, shift) = (lattice.sides[2] as usize, offset.step[2] as usize);
-                // Sums side by side, which the processor can add at once.
-                let mut lanes = [[0.0; 2]; 4];
-                for (row, other) in self.rows(offset) {
-                    let (own, other) =
-                        (&self.spins[row * length..][..length], &self.spins[other * length..][..length]);
-                    if lattice.is_random() {
-                        for (word, own) in own.chunks(64).enumerate() {
-                            let signs = lattice.sign_bits(offset, row as u32, word as u32);
-                            for (k, &spin) in own.iter().enumerate() {
-                                let x = 64 * word + k + shift;
-                                let terms = pair(spin, other[x.min(x.wrapping_sub(length))]);
-                                (0..2).for_each(|t| {
-                                    lanes[k % 4][t] += f64::from_bits(terms[t].to_bits() ^ (signs >> k) << 63)
-                                });
-                            }
-                        }
-                        continue;
-                    }
-                    for (own, other) in
-                        [(&own[..length - shift], &other[shift..]), (&own[length - shift..], &other[..shift])]
-                    {
-                        let ((own, rest), (other, tail)) = (own.as_chunks::<4>(), other.as_chunks::<4>());
-                        let mut add = |k: usize, a, b| {
-                            pair(a, b).into_iter().zip(&mut lanes[k]).for_each(|(term, sum)| *sum += term)
-                        };
-                        own.iter().zip(other).for_each(|(a, b)| (0..4).for_each(|k| add(k, a[k], b[k])));
-                        rest.iter().zip(tail).for_each(|(&a, &b)| add(0, a, b));
-                    }
-                }
-                sums = [0, 1].map(|t| lanes.iter().map(|lane| lane[t]).sum());
-            }
+            Method::Direct => sums = self.by_rows::<CROSS>(offset),
         }
         sums
+    }
+
+    /// The same sums, for an offset that has no signs or goes forwards.
+    fn by_rows<const CROSS: bool>(&self, offset: &Offset) -> [f64; 2] {
+        let (lattice, length, shift) =
+            (self.lattice, self.lattice.sides[2] as usize, offset.step[2] as usize);
+        // Sums side by side, which the processor can add at once.
+        let mut lanes = [[0.0; 2]; 4];
+        let mut add = |lane: usize, a: Vector<K>, b: Vector<K>, sign: u64| {
+            for (sum, term) in lanes[lane].iter_mut().zip(products::<K, CROSS>(a, b)) {
+                *sum += f64::from_bits(term.to_bits() ^ sign << 63);
+            }
+        };
+        for (row, other) in self.rows(offset) {
+            let (own, other) =
+                (&self.spins[row * length..][..length], &self.spins[other * length..][..length]);
+            if lattice.is_random() {
+                for (word, own) in own.chunks(64).enumerate() {
+                    let signs = lattice.sign_bits(offset, row as u32, word as u32);
+                    for (k, &spin) in own.iter().enumerate() {
+                        let x = 64 * word + k + shift;
+                        add(k % 4, spin, other[x.min(x.wrapping_sub(length))], signs >> k);
+                    }
+                }
+                continue;
+            }
+            for (own, other) in
+                [(&own[..length - shift], &other[shift..]), (&own[length - shift..], &other[..shift])]
+            {
+                let ((own, rest), (other, tail)) = (own.as_chunks::<4>(), other.as_chunks::<4>());
+                own.iter().zip(other).for_each(|(a, b)| (0..4).for_each(|k| add(k, a[k], b[k], 0)));
+                rest.iter().zip(tail).for_each(|(&a, &b)| add(0, a, b, 0));
+            }
+        }
+        [0, 1].map(|t| lanes.iter().map(|lane| lane[t]).sum())
     }
 
     /// The ranks that have each pair, with the share of their sum that counts it once.
@@ -178,6 +180,12 @@ impl<'a, const K: usize> Pairs<'a, K> {
         }
         count
     }
+}
+
+/// The cosine of the angle from one spin to another and, if `CROSS`, its sine in the plane.
+#[inline(always)]
+fn products<const K: usize, const CROSS: bool>(a: Vector<K>, b: Vector<K>) -> [f64; 2] {
+    [a.dot(b), if CROSS { a[0] * b[1 % K] - a[1 % K] * b[0] } else { 0.0 }]
 }
 
 /// Transforms along each axis.
