@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
-use super::body::{Body, Field, Next};
+use super::body::{Body, Field, Next, draw_velocities};
 use super::cloud::Cloud;
 use super::flight::Flight;
 use super::leftovers::omitted_gradient;
@@ -270,4 +270,24 @@ fn molecular_factors_have_their_rates() {
         }
         assert_count(count, chance * f64::from(rounds));
     }
+}
+
+#[test]
+fn a_bounce_reverses_the_slope_and_keeps_the_law_of_the_velocities() {
+    const DRAWS: u32 = 40_000;
+    let mut world = world(1, 1.0, 1.0, [2.0, 2.0, 20.0]);
+    let (mut body, random) = (world.flight(0).body, &mut world.random);
+    let wall: Field<3> = std::array::from_fn(|k| Vector::along(0, f64::from(k == 0)));
+    // With a wrong law or a wrong bounce, the first two atoms' covariance changes along the wall's normal.
+    let (mut velocities, mut change) = ([Vector::ZERO; 3], 0.0);
+    for _ in 0..DRAWS {
+        draw_velocities(0..3, &mut velocities, random);
+        body.atoms.iter_mut().zip(velocities).for_each(|(atom, velocity)| atom.velocity = velocity);
+        let slope = body.slope(&wall);
+        body.bounce(&wall);
+        assert!((body.slope(&wall) + slope).abs() < 1e-14);
+        change += body.atoms[0].velocity[0] * body.atoms[1].velocity[0] - velocities[0][0] * velocities[1][0];
+    }
+    // One draw scatters by 1.2.
+    assert!(change.abs() < 4.0 * 1.2 * f64::from(DRAWS).sqrt(), "{change}");
 }
