@@ -73,7 +73,7 @@ def cost_of_copies(positions, side, copies):
 def scaling():
     simulation, first = liquid(), None
     box = simulation.observe("unwrapped_positions"), simulation.model.box[0]
-    for copies in (1, 2, 4, 6, 8):
+    for copies in (1, 2, 4, 6):
         with ProcessPoolExecutor(1) as fresh:
             cost, megabytes = fresh.submit(cost_of_copies, *box, copies).result()
         first, molecules = first or cost, 216 * copies**3
