@@ -166,6 +166,20 @@ def test_a_checkpoint_of_version_1_resumes_in_warm_up(tmp_path):
     assert abs(pressure.mean - 8.513249) < 4 * pressure.error < 0.05
 
 
+@pytest.mark.parametrize(
+    "path", sorted((VERSION_1 / "thermal").glob("*.simulation")), ids=lambda path: path.stem
+)
+def test_soft_particles_and_spins_of_version_1_open_whole(path):
+    simulation, known = (
+        nr.Simulation.load(path),
+        json.loads(path.with_name("expected.json").read_text())[path.stem],
+    )
+    assert simulation.observe("energy") == pytest.approx(known["energy"], abs=1e-7)
+    assert {name: simulation.stats[name] for name in known["stats"]} == known["stats"]
+    simulation.run(4)
+    assert simulation.stats["events"] > known["stats"]["events"]
+
+
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_a_simulation_of_version_1_goes_on_where_it_stood(name, expected):
     simulation = nr.Simulation.load(VERSION_1 / f"{name}.simulation")

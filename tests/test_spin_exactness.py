@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 import spin_formulas as exact
+from scipy import sparse
 from support import assert_reproduces
 
 import nrmc_rs as nr
@@ -144,7 +145,9 @@ def test_binder_ratio_susceptibility_specific_heat_and_overlap(shape):
 
 def test_a_cubic_ferromagnet_has_the_same_clusters_as_a_matrix():
     couplings = nr.NearestNeighbor((3, 4, 5))
-    other = nr.sample(nr.Ising(couplings.matrix(), 4.5), draws=8000, seed=2).estimate("energy")
+    other = nr.sample(nr.Ising(couplings.matrix(), 4.5), nr.Cluster("wolff"), draws=8000, seed=2).estimate(
+        "energy"
+    )
     assert_reproduces(
         nr.Ising(couplings, 4.5), None, {"energy": (other.mean, other.error, 0.005)}, draws=8000, observe=None
     )
@@ -158,7 +161,7 @@ def test_free_spins_do_not_go_round_in_circles(sampler, interval):
 
 
 @each(COMMON)
-@pytest.mark.parametrize("temperature", [1e-3, 1e-150])
+@pytest.mark.parametrize("temperature", [1e-3, 1e-90])
 def test_bounds_that_round_to_one_and_to_zero(sampler, temperature):
     """Three orders of couplings: frozen, of the size of the temperature, and nothing beside it."""
     upper = np.diag([1, temperature, 1e-300], 1)
@@ -178,3 +181,23 @@ def test_cold_spins_share_their_energy_equally(sampler):
     assert_reproduces(
         model, sampler, known, draws=500, interval=interval, warmup=40 * interval, observe="energy"
     )
+
+
+def test_loose_pairs_beside_a_large_magnet_are_sampled():
+    pairs = np.kron(np.eye(20), [[0, 1], [1, 0]])
+    model = nr.Ising(sparse.block_diag([nr.NearestNeighbor((40, 40)).matrix(), pairs]), 1.5)
+    known = {
+        lambda t: np.mean(t["spins"][..., 1600::2] * t["spins"][..., 1601::2], axis=-1): (
+            np.tanh(1 / 1.5),
+            0,
+            0.02,
+        )
+    }
+    assert_reproduces(model, None, known, draws=300, observe="spins")
+
+
+@pytest.mark.parametrize("field", [0, 1e-3])
+def test_a_magnet_that_cannot_turn_over_says_so(field):
+    trace = nr.sample(nr.Ising(nr.NearestNeighbor((16, 16)), 1.5, field), nr.Metropolis(), seed=1)
+    assert trace.estimate("abs_magnetization").reliable
+    assert not trace.estimate("magnetization").reliable

@@ -160,7 +160,7 @@ def test_matrices_in_any_container_are_stored_and_sampled_alike(tmp_path):
     options = {"warmup": 8, "seed": 1, "checkpoint": tmp_path / "run"}
     plain = nr.sample(nr.XY(dense, 1), draws=20, warmup=8, seed=1)
     for draws, given_as in enumerate(
-        [sparse.csr_matrix(dense), halves, dense.astype(np.int8).tolist(), dense + np.eye(12)], 17
+        [sparse.csr_matrix(dense), halves, dense.astype(np.int8).tolist(), dense + np.diag([np.inf] * 12)], 17
     ):
         trace = nr.sample(model := nr.XY(given_as, 1), draws=draws, **options)
         trace.save(tmp_path / "trace")
@@ -195,7 +195,8 @@ def test_work_on_all_pairs_answers_ctrl_c():
     simulation = nr.Simulation(
         nr.XY(nr.PowerLaw(2**18, 2, random_signs=True, seed=1), 1), nr.Metropolis(), seed=1
     )
-    for call in (lambda: simulation.run(1), lambda: simulation.observe("energy")):
+    cold = nr.Simulation(nr.Ising(nr.PowerLaw(2**17, 0.5), 0.01), nr.Cluster("wolff"), seed=1)
+    for call in (lambda: simulation.run(1), lambda: simulation.observe("energy"), lambda: cold.run(1)):
         assert interrupt(call, 0.1)[1] < 1
 
 
@@ -209,6 +210,8 @@ REFUSED = [
     (lambda: nr.Ising((16, 16), 1), "must be NearestNeighbor"),
     (lambda: nr.Ising(RING, 0), "temperature must be a positive"),
     (lambda: nr.XY(RING, -1), "temperature must be a positive"),
+    (lambda: nr.XY(RING, 1e-200), "between 1e-100"),
+    (lambda: nr.sample(nr.XY(RING, 1), nr.EventChain(chain_length=1e9)), "does not fit"),
     (lambda: nr.XY(RING, 1, np.inf), "field must be"),
     (lambda: nr.NearestNeighbor((4, 0)), "positive sides"),
     (lambda: nr.NearestNeighbor((2, 2, 2, 2)), "one to three"),

@@ -35,11 +35,16 @@ class Lattice(Couplings):
     strength: float
 
     def _build(self, shape: int | Sequence[int], law: tuple[float, bool] | None, **options: Any) -> None:
+        if options["random_signs"] not in (False, True):
+            raise TypeError(
+                f"random_signs must be a bool, got {options['random_signs']!r}; sides go in a tuple"
+            )
+        options["random_signs"] = bool(options["random_signs"])
         sides = np.atleast_1d(np.asarray(shape, dtype=object)).tolist()
         core = _core.lattice_couplings(sides, law, **options)
         arguments: dict[str, Any] = {"shape": tuple(map(int, sides))}
         arguments |= {} if law is None else {"exponent": float(law[0]), "normalize": bool(law[1])}
-        arguments |= {"random_signs": bool(options["random_signs"]), "seed": core.seed()}
+        arguments |= {"random_signs": options["random_signs"], "seed": core.seed()}
         self._freeze(arguments | {"strength": float(options["strength"])}, _core=core, n=core.size())
 
 

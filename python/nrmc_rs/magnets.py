@@ -36,7 +36,7 @@ def susceptibility(trace: Trace, *, connected: bool = True) -> Estimate:
     If not `connected`, its mean square takes the place of the variance, as is usual above a transition.
     """
     model, size = _model(trace), _size(trace)
-    scale = model.n / model.temperature
+    scale, size = model.n / model.temperature, size - connected * size.mean()
     return trace.jackknife(lambda a, b: scale * (b - connected * a * a), lambda _: size, lambda _: size**2)
 
 

@@ -97,7 +97,7 @@ class Cluster(Sampler):
     """For spins: cluster moves, in constant time per spin even with long-range couplings.
 
     Args:
-        variant: ``None`` is Wolff's single clusters, and in a field those of Swendsen and Wang.
+        variant: ``None`` is Wolff's single clusters on a lattice with no field, and else Swendsen and Wang's.
     """
 
     variant: str | None

@@ -36,12 +36,14 @@ class Spins(Model):
 
     def __init__(self, couplings: Couplings | ArrayLike, temperature: float, field: float = 0) -> None:
         couplings = couplings if isinstance(couplings, Couplings) else Matrix(couplings)
+        if np.ndim(field):
+            raise TypeError(f"field is one number, and lies along the first component; got {field!r:.80}")
         core = _core.spins(self.components, couplings._core, temperature, field)
         arguments = {"couplings": couplings, "temperature": float(temperature), "field": float(field)}
         self._freeze(arguments, _core=core, n=couplings.n)
 
     def _rank(self, values: Floats) -> int:
-        shapes = [(self.n,), getattr(self.couplings, "shape", (self.n,))]
+        shapes = [getattr(self.couplings, "shape", (self.n,)), (self.n,)]
         vectors = [(*shape, self.components) for shape in shapes] if self.components > 1 else []
         for shape in vectors + (shapes if self.components < 3 else []):
             if values.shape[-len(shape) :] == shape:

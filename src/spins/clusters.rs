@@ -82,130 +82,142 @@ impl<'a, const K: usize> Mirror<'a, K> {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Wolff {
+pub struct Wolff<const K: usize> {
     /// The clusters in a sweep. It is never their total size, which would favour the states that follow large ones.
     clusters: u64,
     /// Those of this sweep that are still to come, or zero before it begins.
     left: u64,
-
     /// The spins that joined a cluster since the last tuning, and those clusters.
     grown: [u64; 2],
+    cluster: Cluster<K>,
+}
+
+/// The cluster that is growing. With long-range couplings in the cold, that can take as long as summing all pairs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Cluster<const K: usize> {
+    normal: Vector<K>,
+    /// The first `size` are its spins, of which `done` have had their bonds found. Between clusters the size is zero.
+    members: Vec<u32>,
+    size: usize,
+    done: usize,
 }
 
 pub enum Growth {
-    General { ladder: Arc<Ladder>, members: Vec<u32>, inside: Vec<bool> },
+    General { ladder: Arc<Ladder>, inside: Vec<bool> },
     Flood(Flood),
 }
 
-impl Default for Wolff {
+impl<const K: usize> Default for Wolff<K> {
     fn default() -> Self {
-        Self { clusters: 1, left: 0, grown: [0; 2] }
+        Self { clusters: 1, left: 0, grown: [0; 2], cluster: Cluster::default() }
     }
 }
 
-/// Grows one cluster and mirrors it, unless the field holds it. Returns its size so far, and whether it was mirrored.
-#[inline(never)]
-fn grow<const K: usize>(
-    mirror: &Mirror<K>,
-    spins: &mut [Vector<K>],
-    (members, inside): (&mut [u32], &mut [bool]),
-    stream: &mut Random,
-    budget: &mut i64,
-) -> Result<(usize, bool)> {
-    // Copies of its own, which stay in registers.
-    let (mut random, mut left) = (stream.clone(), *budget);
-    let (mut done, mut size, mut held) = (0, 1, false);
-    inside[members[0] as usize] = true;
-    // On a large lattice, the rows next to a member's are far away in memory.
-    let row = mirror
-        .system
-        .graph
-        .lattice()
-        .map(|lattice| lattice.sides[2] as usize)
-        .filter(|&row| spins.len() > row.max(1 << 14));
-    while done < size && !held {
-        if let Some(row) = row {
-            let coming = members[(done + 8).min(size - 1)] as usize;
-            for index in [coming + row, coming.wrapping_sub(row)] {
-                prefetch(spins, index);
+impl<const K: usize> Cluster<K> {
+    /// Grows, from a random spin if it is new, and is then mirrored unless the field holds it. Returns its last size and
+    /// whether it was mirrored, or pauses once the budget is spent.
+    #[inline(never)]
+    fn grow(
+        &mut self,
+        (system, ladder): (&System, &Ladder),
+        (spins, inside): (&mut [Vector<K>], &mut [bool]),
+        stream: &mut Random,
+        budget: &mut i64,
+    ) -> Result<Option<(usize, bool)>> {
+        if self.size == 0 {
+            self.members.resize(system.n + 1, 0);
+            self.members[0] = stream.random_range(0..system.n as u32);
+            (self.normal, self.size, self.done, inside[self.members[0] as usize]) =
+                (random_normal(stream), 1, 0, true);
+        }
+        // Copies of its own, which stay in registers.
+        let (mut random, mut left, mut done, mut size) = (stream.clone(), *budget, self.done, self.size);
+        let (mirror, members, mut held) =
+            (Mirror::new(system, ladder, self.normal), &mut self.members[..], false);
+        // On a large lattice, the rows next to a member's are far away in memory.
+        let row = system
+            .graph
+            .lattice()
+            .map(|lattice| lattice.sides[2] as usize)
+            .filter(|&row| system.n > row.max(1 << 14));
+        while done < size && !held && left > 0 {
+            if let Some(row) = row {
+                let coming = members[(done + 8).min(size - 1)] as usize;
+                for index in [coming + row, coming.wrapping_sub(row)] {
+                    prefetch(spins, index);
+                }
+            }
+            held = mirror.bonds(
+                spins,
+                members[done] as usize,
+                (&mut random, &mut left),
+                |_| true,
+                #[inline(always)]
+                |j, bonded| {
+                    members[size] = j as u32;
+                    size += usize::from(bonded & !inside[j]);
+                    inside[j] |= bonded;
+                },
+            )?;
+            done += 1;
+        }
+        (*stream, *budget, self.done, self.size) = (random, left, done, size);
+        if done < size && !held {
+            return Ok(None);
+        }
+        for &member in &members[..size] {
+            inside[member as usize] = false;
+            if !held {
+                mirror.reflect(&mut spins[member as usize]);
             }
         }
-        held = mirror.bonds(
-            spins,
-            members[done] as usize,
-            (&mut random, &mut left),
-            |_| true,
-            #[inline(always)]
-            |j, bonded| {
-                members[size] = j as u32;
-                size += usize::from(bonded & !inside[j]);
-                inside[j] |= bonded;
-            },
-        )?;
-        done += 1;
+        Ok(Some((std::mem::take(&mut self.size), !held)))
     }
-    for &member in &members[..size] {
-        inside[member as usize] = false;
-        if !held {
-            mirror.reflect(&mut spins[member as usize]);
-        }
-    }
-    (*stream, *budget) = (random, left);
-    Ok((size, !held))
 }
 
-impl<const K: usize> Motion<K> for Wolff {
+impl<const K: usize> Motion<K> for Wolff<K> {
     const FORMAT: &'static str = "wolff clusters 1";
     type Cache = Growth;
 
     fn cache(&self, system: &System, spins: &[Vector<K>]) -> Growth {
-        Flood::new(system, spins).map_or_else(
-            || Growth::General {
-                ladder: system.ladder(1, 1.0),
-                members: vec![0; system.n + 1],
-                inside: vec![false; system.n],
-            },
-            Growth::Flood,
-        )
+        let general = || {
+            let mut inside = vec![false; system.n];
+            self.cluster.members[..self.cluster.size]
+                .iter()
+                .for_each(|&member| inside[member as usize] = true);
+            Growth::General { ladder: system.ladder(1, 1.0), inside }
+        };
+        Flood::new(system, spins).map_or_else(general, Growth::Flood)
     }
 
     fn sweep(
         &mut self,
         system: &System,
-        sample: &mut Sample<K>,
+        Sample { spins, random, counters }: &mut Sample<K>,
         growth: &mut Growth,
         budget: &mut i64,
     ) -> Result<bool> {
-        let Sample { spins, random, counters } = sample;
         if self.left == 0 {
             // Odd or even at random: in the cold every cluster is the whole, and in the heat every one is a single spin.
             self.left = self.clusters + u64::from(random.random::<bool>());
         }
-        // A flood is published whole, so it does not pause inside a sweep.
-        while self.left > 0 && (*budget > 0 || matches!(growth, Growth::Flood(_))) {
-            let seed = random.random_range(0..system.n as u32);
-            let (size, mirrored) = match growth {
+        while self.left > 0 {
+            let grown = match growth {
+                // A flood is published whole, so it does not pause inside a sweep.
                 Growth::Flood(flood) => {
-                    let size = flood.flip(seed, random);
+                    let size = flood.flip(random.random_range(0..system.n as u32), random);
                     *budget -= 1 + size as i64 / 4;
-                    (size, true)
+                    Some((size, true))
                 }
-                Growth::General { ladder, members, inside } => {
-                    members[0] = seed;
-                    grow(
-                        &Mirror::new(system, ladder, random_normal(random)),
-                        spins,
-                        (members, inside),
-                        random,
-                        budget,
-                    )?
+                Growth::General { ladder, inside } => {
+                    self.cluster.grow((system, ladder), (spins, inside), random, budget)?
                 }
             };
+            let Some((size, mirrored)) = grown else { return Ok(false) };
             counters.add(Counters { events: if mirrored { size as u64 } else { 0 }, proposals: size as u64 });
             (self.left, self.grown) = (self.left - 1, [self.grown[0] + size as u64, self.grown[1] + 1]);
         }
-
-        Ok(self.left == 0)
+        Ok(true)
     }
 
     fn publish(growth: &Growth, spins: &mut [Vector<K>]) {

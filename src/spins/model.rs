@@ -65,11 +65,11 @@ impl<const K: usize> Spins<K> {
     pub fn new(couplings: Couplings, temperature: f64, field: f64) -> Result<Self> {
         ensure_positive("temperature", temperature)?;
         ensure!(field.abs() <= 1e100, "field must be a finite number below 1e100, got {field}");
-        let system = System::new(couplings.graph.clone(), temperature, field);
         ensure!(
-            system.beta * system.strongest.max(1e-100) <= 1e200,
-            "temperature {temperature:e} is below 1e-200 of the couplings and the field"
+            (1e-100..=1e100).contains(&temperature),
+            "temperature must lie between 1e-100 and 1e100, got {temperature:e}"
         );
+        let system = System::new(couplings.graph.clone(), temperature, field);
         Ok(Self { couplings, temperature, system: Arc::new(system) })
     }
 
@@ -121,15 +121,17 @@ impl<const K: usize> Spins<K> {
     /// A ferromagnet starts ordered, since order melts faster than walls and vortices heal. All else starts at random.
     fn start(&self, streams: &Streams) -> Vec<Vector<K>> {
         let (system, mut random) = (&self.system, streams.open("start"));
-        let mut draw = || {
-            let direction = Vector::<K>::direction(&mut random);
-            if K == 1 { Vector(direction.0.map(f64::signum)) } else { direction }
-        };
-        if system.graph.is_ferromagnetic() {
-            vec![if system.field == 0.0 { draw() } else { Vector::along(0, system.field.signum()) }; system.n]
-        } else {
-            (0..system.n).map(|_| draw()).collect()
+        let spin = |vector: Vector<K>| if K == 1 { Vector(vector.0.map(f64::signum)) } else { unit(vector) };
+        if !system.graph.is_ferromagnetic() {
+            return (0..system.n).map(|_| spin(Vector::maxwell(&mut random))).collect();
         }
+        // Replicas point up and down in turn, so that they disagree if they cannot turn over. Only a field whose energy for
+        // the whole is well above the temperature overrides that.
+        let (mut direction, pull) =
+            (Vector::<K>::maxwell(&mut random), system.beta * system.field * system.n as f64);
+        direction[0] =
+            if streams.replica().is_multiple_of(2) { 1.0 } else { -1.0 } + pull.clamp(-1e8, 1e8) / 4.0;
+        vec![spin(direction + Vector::along(0, 1e-9)); system.n]
     }
 
     /// The spins of a configuration: in a row or in the lattice's shape, and for XY spins perhaps as angles.
@@ -152,7 +154,7 @@ impl<const K: usize> Spins<K> {
                 } else {
                     shape.split_last().is_some_and(|(_, sites)| fits(sites))
                 },
-            "a configuration of this model has the shape {:?}, got {shape:?}",
+            "a configuration of this model has the shape {:?}, or on a lattice its sides in place of {n}; got {shape:?}",
             shape_of::<K>(n)
         );
         let spin = |(i, &spin): (usize, &[f64; K])| {
@@ -210,11 +212,9 @@ impl<const K: usize> Model for Spins<K> {
         };
         match &mut sampler {
             Sampler::Cluster { variant } => {
-                variant.get_or_insert(if system.field == 0.0 {
-                    Clusters::Wolff
-                } else {
-                    Clusters::SwendsenWang
-                });
+                // Single clusters go to the largest part of a system, and hardly ever visit a small one that hangs loose.
+                let is_even = system.field == 0.0 && system.graph.lattice().is_some();
+                variant.get_or_insert(if is_even { Clusters::Wolff } else { Clusters::SwendsenWang });
             }
             Sampler::Overrelaxation { reflections } => {
                 turning("Overrelaxation")?;
@@ -231,9 +231,11 @@ impl<const K: usize> Model for Spins<K> {
                     1e-3 * system.wavering(),
                 );
                 ensure!(*chain == plain, "for spins, EventChain takes no setting but chain_length");
+                // An endless chain would never leave the part of the system in which it began.
+                let most = 100.0 * system.n as f64 * system.wavering();
                 ensure!(
-                    chain.chain_length.unwrap_or(least) >= least,
-                    "chain_length does not fit this model: use {least:.1e} or more"
+                    (least..=most).contains(&chain.chain_length.unwrap_or(least)),
+                    "chain_length does not fit this model: use {least:.1e} to {most:.1e}"
                 );
                 ensure!(
                     system.wavering() >= 1e-6,

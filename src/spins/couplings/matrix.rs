@@ -20,7 +20,7 @@ impl Matrix {
         for (i, j, value) in entries.clone() {
             ensure!(i < n && j < n, "the entry ({i}, {j}) is outside a matrix of {n} rows");
             ensure!(
-                value.abs() <= 1e100,
+                i == j || value.abs() <= 1e100,
                 "couplings must be finite and below 1e100, but the entry ({i}, {j}) is {value}"
             );
             if i != j && value != 0.0 {
