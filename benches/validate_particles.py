@@ -1,4 +1,4 @@
-"""Long checks of the soft-particle samplers. Takes about 20 minutes on two cores, and fails on a miss."""
+"""Long checks of the soft-particle samplers. Takes about 25 minutes on two cores, and fails on a miss."""
 
 import numpy as np
 from reporting import validate

@@ -14,9 +14,9 @@ SIZES = 2 ** np.arange(8, 16)
 
 
 def flips_per_second(model, sampler, sweeps):
-    options = {"replicas": 1, "warmup": 8, "observe": [], "seed": 1}
+    options = {"replicas": 3, "warmup": 4, "observe": [], "seed": 1}
     stats = nr.sample(model, sampler, draws=1, interval=max(1, sweeps), **options).stats
-    return stats["events"][0] / stats["cpu_seconds"][0]
+    return np.median(stats["events"] / stats["cpu_seconds"])
 
 
 figure = Figure(figsize=(5.5, 4), layout="constrained")

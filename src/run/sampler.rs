@@ -130,8 +130,8 @@ pub enum Sampler {
 }
 
 impl Sampler {
-    /// The checked sampler for particles, hard or soft: an event chain if there is none, of the variant `best` unless it
-    /// must be straight.
+    /// The checked sampler for particles, hard or soft: an event chain if there is none, of the variant `best` unless
+    /// it must be straight.
     pub(crate) fn for_particles(given: Option<&Self>, best: Variant) -> Result<Self> {
         let mut sampler = given.copied().unwrap_or(Self::EventChain(EventChain::default()));
         sampler.validate()?;

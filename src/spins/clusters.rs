@@ -36,8 +36,8 @@ impl<'a, const K: usize> Mirror<'a, K> {
         Self { system, ladder, normal, quantiles: Quantiles::get() }
     }
 
-    /// Tells `bond` of a spin's `wanted` partners that were looked at, and whether each is bonded. One may come twice. Returns
-    /// whether the spin is bonded to the field.
+    /// Tells `bond` of a spin's `wanted` partners that were looked at, and whether each is bonded. One may come
+    /// twice. Returns whether the spin is bonded to the field.
     #[inline(always)]
     fn bonds(
         &self,
@@ -114,8 +114,8 @@ impl<const K: usize> Default for Wolff<K> {
 }
 
 impl<const K: usize> Cluster<K> {
-    /// Grows, from a random spin if it is new, and is then mirrored unless the field holds it. Returns its last size and
-    /// whether it was mirrored, or pauses once the budget is spent.
+    /// Grows, from a random spin if it is new, and is then mirrored unless the field holds it. Returns its last size
+    /// and whether it was mirrored, or pauses once the budget is spent.
     #[inline(never)]
     fn grow(
         &mut self,
@@ -198,7 +198,8 @@ impl<const K: usize> Motion<K> for Wolff<K> {
         budget: &mut i64,
     ) -> Result<bool> {
         if self.left == 0 {
-            // Odd or even at random: in the cold every cluster is the whole, and in the heat every one is a single spin.
+            // Odd or even at random: in the cold every cluster is the whole, and in the heat every one is a single
+            // spin.
             self.left = self.clusters + u64::from(random.random::<bool>());
         }
         while self.left > 0 {

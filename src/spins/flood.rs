@@ -1,4 +1,5 @@
-//! Wolff clusters of the plain Ising ferromagnet on a lattice, with a byte a spin and no branch that is hard to predict.
+//! Wolff clusters of the plain Ising ferromagnet on a lattice, with a byte a spin and no branch that is hard to
+//! predict.
 
 use rand::{Rng, RngExt};
 

@@ -125,8 +125,8 @@ impl<const K: usize> Spins<K> {
         if !system.graph.is_ferromagnetic() {
             return (0..system.n).map(|_| spin(Vector::maxwell(&mut random))).collect();
         }
-        // Replicas point up and down in turn, so that they disagree if they cannot turn over. Only a field whose energy for
-        // the whole is well above the temperature overrides that.
+        // Replicas point up and down in turn, so that they disagree if they cannot turn over. Only a field whose
+        // energy for the whole is well above the temperature overrides that.
         let (mut direction, pull) =
             (Vector::<K>::maxwell(&mut random), system.beta * system.field * system.n as f64);
         direction[0] =
@@ -188,7 +188,10 @@ impl<const K: usize> Thermal for Spins<K> {
 
 impl<const K: usize> Model for Spins<K> {
     fn describe(&self) -> Json {
-        json!({ "name": Self::NAME, "couplings": self.couplings.describe(), "temperature": self.temperature, "field": self.system.field })
+        json!({
+            "name": Self::NAME, "couplings": self.couplings.describe(), "temperature": self.temperature,
+            "field": self.system.field,
+        })
     }
 
     fn size(&self) -> usize {
@@ -212,7 +215,8 @@ impl<const K: usize> Model for Spins<K> {
         };
         match &mut sampler {
             Sampler::Cluster { variant } => {
-                // Single clusters go to the largest part of a system, and hardly ever visit a small one that hangs loose.
+                // Single clusters go to the largest part of a system, and hardly ever visit a small one that hangs
+                // loose.
                 let is_even = system.field == 0.0 && system.graph.lattice().is_some();
                 variant.get_or_insert(if is_even { Clusters::Wolff } else { Clusters::SwendsenWang });
             }

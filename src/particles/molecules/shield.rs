@@ -36,8 +36,8 @@ pub fn shields<const D: usize>(system: &System<D>, [bare, other]: [usize; 2], ex
     })
 }
 
-/// Fails if one of these particles has got behind that barrier, as it can from a bad start: if it is closer than `least`
-/// to an opposite charge that nothing keeps off.
+/// Fails if one of these particles has got behind that barrier, as it can from a bad start: if it is closer than
+/// `least` to an opposite charge that nothing keeps off.
 pub fn ensure_apart<const D: usize>(
     (system, points): (&System<D>, &[Point<D>]),
     particles: impl Iterator<Item = usize>,

@@ -109,7 +109,9 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded_cases(256))]
         #[test]
-        fn field_transform_and_stiffness_are_those_of_the_density(radius in 0.1..10.0f64, x in 0.01..1.2f64, z in 0.01..60.0f64) {
+        fn field_transform_and_stiffness_are_those_of_the_density(
+            radius in 0.1..10.0f64, x in 0.01..1.2f64, z in 0.01..60.0f64,
+        ) {
             let (cloud, r) = (Cloud::new(radius), x * radius);
             let integral = |end: f64, weight: &dyn Fn(f64) -> f64| {
                 let nodes = (0..4000).map(|k| (f64::from(k) + 0.5) * end / 4000.0);

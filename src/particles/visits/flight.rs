@@ -21,8 +21,8 @@ pub const MOST_STRETCHES: u64 = 1 << 10;
 /// A factor inside the body.
 struct Inside<const D: usize> {
     factor: Factor,
-    /// Those of its members in the body, and what takes each to the image that is meant. That is zero unless a ring closes
-    /// through the boundary.
+    /// Those of its members in the body, and what takes each to the image that is meant. That is zero unless a ring
+    /// closes through the boundary.
     places: [usize; 4],
     images: [Vector<D>; 4],
 }

@@ -56,7 +56,6 @@ impl<const D: usize> Visits<D> {
             velocities: Vec::new(),
             amplitudes: Vec::new(),
             age: 0,
-
             watchdog: Watchdog::default(),
         }
     }

@@ -19,7 +19,7 @@ const RADIUS: f64 = 3.6;
 const RADII: [f64; 2] = [3.0, 8.0];
 /// The highest wavenumber times the wide cloud's radius. With less, the omitted waves have many candidates.
 const SHARPNESS: f64 = 20.0;
-/// Beyond about this many waves, wider clouds and the cell veto of their dipoles are faster.
+/// Beyond about this many waves, the clouds are widened instead, and a cell veto makes up the difference.
 const MOST_WAVES: f64 = 25_000.0;
 
 /// How a system is split. Any choice is exact.

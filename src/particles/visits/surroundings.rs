@@ -101,7 +101,8 @@ impl<const D: usize> Surroundings<D> {
             .any(|bound| bound.1 < 1e-12 * plan.split.near.radius)
     }
 
-    /// For how long a straight flight from here the inner shell's bounds hold. Summing it on the way only puts that off.
+    /// For how long a straight flight from here the inner shell's bounds hold. Summing it on the way only puts that
+    /// off.
     #[inline(always)]
     pub fn horizon(&mut self, world: (&System<D>, &Plan<D>), body: &Body<D>) -> f64 {
         let spare = |layer: &Layer<D>, k: usize| layer.paths[k] + layer.stiffness[k].1 - body.atoms[k].path;

@@ -1,5 +1,5 @@
-//! The fields sum to the force, each has events at its own rate, and the layers keep within their stiffness. Weak fields
-//! would not be missed in a short run's distribution, but they are here.
+//! The fields sum to the force, each has events at its own rate, and the layers keep within their stiffness. Weak
+//! fields would not be missed in a short run's distribution, but they are here.
 
 use std::sync::Arc;
 

@@ -63,8 +63,8 @@ impl Couplings {
         })
     }
 
-    /// A symmetric matrix of `n` rows, from the row, column and value of its entries in both triangles. Repeated entries
-    /// add up, and the diagonal is passed over.
+    /// A symmetric matrix of `n` rows, from the row, column and value of its entries in both triangles. Repeated
+    /// entries add up, and the diagonal is passed over.
     ///
     /// # Errors
     /// If an entry is out of range or not finite, or the matrix is not symmetric to rounding.
