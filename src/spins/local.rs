@@ -173,7 +173,7 @@ impl<const K: usize> Motion<K> for Local<K> {
             if taken {
                 let change = to - std::mem::replace(&mut spins[i], to);
                 spread(graph, (i, change), fields, row);
-                (counters.events, *budget) = (counters.events + 1, *budget + 1 - effort(graph.degree(i)));
+                (counters.events, *budget) = (counters.events + 1, *budget - effort(graph.degree(i)) + 1);
             }
             (self.trials.next, counters.proposals, *budget) = (i + 1, counters.proposals + 1, *budget - 1);
         }
