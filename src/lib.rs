@@ -24,6 +24,7 @@ mod engine;
 mod error;
 mod hard;
 mod particles;
+mod pdmp;
 #[cfg(feature = "python")]
 mod python;
 mod run;
@@ -38,11 +39,12 @@ pub use hard::{HardDisks, HardParticles, HardSpheres};
 pub use particles::{
     Angles, Bonds, Dihedrals, Interaction, PairPotential, Particles, PerPair, Substance, Tabulated,
 };
+pub use pdmp::{Density, LogDensity, Variable};
 pub use run::{
     Callback, Chain, Checkpoint, Clusters, Configuration, Cost, Counters, Dtype, EventChain, Function,
-    Layout, Measurement, Metropolis, Model, Observable, Progress, ReplicaStats, Run, Sampler,
-    SavedSimulation, Series, Settings, Simulation, Source, Thermal, Trace, Values, Variant, drive, sample,
-    scan,
+    Layout, Measurement, Metropolis, Model, Observable, Preconditioner, Process, Progress, Refreshment,
+    ReplicaStats, Run, Sampler, SavedSimulation, Series, Settings, Simulation, Source, Thermal, Trace,
+    Values, Variant, drive, sample, scan,
 };
 pub use serde_json::{Value as Json, json};
 pub use space::{Aspect, Start};

@@ -58,7 +58,7 @@ impl Model for Spring {
         }
     }
 
-    fn observables(&self) -> Vec<(&'static str, Cost)> {
+    fn observables(&self) -> Vec<(&str, Cost)> {
         vec![("energy", Cost::Cheap)]
     }
 

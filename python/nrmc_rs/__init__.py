@@ -11,6 +11,7 @@ from ._core import VERSION as __version__
 from .bonded import Angle, Bond, Dihedral
 from .couplings import Couplings, Matrix, NearestNeighbor, PowerLaw
 from .curve import Scan
+from .densities import Density, Gaussian, LogDensity, LogisticRegression
 from .estimates import Estimate, estimate, jackknife
 from .hard import HardDisks, HardSpheres
 from .interactions import Coulomb, HardCore, Interaction, InversePower, LennardJones, Tabulated
@@ -19,16 +20,20 @@ from .model import Model
 from .molecules import Water, dielectric_constant, polymers, water
 from .observables import Observable
 from .particles import Particles
+from .pymc_models import from_pymc
 from .running import partial_result, sample, scan
 from .samplers import (
+    BouncyParticle,
     Clock,
     Cluster,
     EventChain,
     FactorizedMetropolis,
+    ForwardEventChain,
     Metropolis,
     MolecularDynamics,
     Overrelaxation,
     Sampler,
+    ZigZag,
 )
 from .simulation import Simulation
 from .spins import XY, Heisenberg, Ising, Spins
@@ -39,14 +44,18 @@ __all__ = [
     "XY",
     "Angle",
     "Bond",
+    "BouncyParticle",
     "Clock",
     "Cluster",
     "Coulomb",
     "Couplings",
+    "Density",
     "Dihedral",
     "Estimate",
     "EventChain",
     "FactorizedMetropolis",
+    "ForwardEventChain",
+    "Gaussian",
     "HardCore",
     "HardDisks",
     "HardSpheres",
@@ -55,6 +64,8 @@ __all__ = [
     "InversePower",
     "Ising",
     "LennardJones",
+    "LogDensity",
+    "LogisticRegression",
     "Matrix",
     "Metropolis",
     "Model",
@@ -72,10 +83,12 @@ __all__ = [
     "Tabulated",
     "Trace",
     "Water",
+    "ZigZag",
     "__version__",
     "binder_ratio",
     "dielectric_constant",
     "estimate",
+    "from_pymc",
     "io",
     "jackknife",
     "overlap",

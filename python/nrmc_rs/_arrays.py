@@ -34,3 +34,16 @@ def ratios(aspect: ArrayLike | str | None) -> Any:
         if aspect is None or isinstance(aspect, str)
         else tuple(floats("aspect", aspect).ravel().tolist())
     )
+
+
+def sparse_entries(matrix: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The places ``(i, j)`` and the values of a SciPy sparse matrix."""
+    entries = matrix.tocoo()
+    return np.column_stack([entries.row, entries.col]), entries.data * 1.0
+
+
+def indices(places: Floats, values: Floats) -> NDArray[np.uintp]:
+    """The places of the `values` of a matrix, as whole numbers."""
+    if not np.all((places >= 0) & (places % 1 == 0)) or len(places) != len(values):
+        raise ValueError("places must be whole numbers from 0: a row and a column for each value")
+    return places.astype(np.uintp)

@@ -21,7 +21,7 @@ def _shared(values: Iterable[Any]) -> Any:
 def _check(traces: "list[Trace]", axis: int) -> None:
     def form(trace: "Trace") -> dict[str, Any]:
         return {
-            "model": trace.model,
+            "model": trace.model and trace.model._stored(),
             "observables": {name: (array.shape[2:], trace.every[name]) for name, array in trace.items()},
             "axes": {name: values.tolist() for name, values in trace.coords.items()},
             **({"number of replicas": trace.replicas} if axis else {"number of draws": trace.draws}),

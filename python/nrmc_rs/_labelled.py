@@ -1,5 +1,6 @@
 """Traces as the labelled arrays of xarray and ArviZ."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,11 +20,28 @@ def _dimensions(trace: "Trace", name: str) -> list[str]:
     return ["chain", "draw" if every == 1 else f"draw_every_{every}", *inner]
 
 
+def _labels(trace: "Trace", name: str) -> dict[str, Any]:
+    """The model's labels for the axes of an observable."""
+    known = {} if trace.model is None else trace.model._labels
+    axes = zip(_dimensions(trace, name)[2:], trace[name].shape[2:], strict=True)
+    return {axis: known[axis] for axis, length in axes if len(known.get(axis, ())) == length > 0}
+
+
+def entries(trace: "Trace", name: str) -> Iterator[tuple[str, Any]]:
+    """The draws of each entry of an array, under a name such as ``x[age]``."""
+    labels, axes = _labels(trace, name), _dimensions(trace, name)[2:]
+    labels = {axis: along for axis, along in labels.items() if len(set(along)) == len(along)}
+    for index in np.ndindex(trace[name].shape[2:]):
+        parts = (labels[axis][k] if axis in labels else k for axis, k in zip(axes, index, strict=True))
+        yield f"{name}[{', '.join(map(str, parts))}]", trace[name][:, :, *index]
+
+
 def to_xarray(trace: "Trace") -> Any:
     variables = {name: (_dimensions(trace, name), array) for name, array in trace.items()}
     coords: dict[str, Any] = {"chain": np.arange(trace.replicas), **trace.coords}
     for name, (dimensions, array) in variables.items():
         coords[dimensions[1]] = (np.arange(array.shape[1]) + 1) * trace.every[name] - 1
+        coords |= _labels(trace, name)
     described = {"model": trace.model, "sampler": trace.sampler, "seed": trace.seed}
     attributes: dict[str, Any] = {name: repr(value) for name, value in described.items() if value is not None}
     attributes |= {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._arrays import Floats, floats
+from ._arrays import Floats, floats, indices, sparse_entries
 from ._value import Value
 
 
@@ -103,8 +103,7 @@ class Matrix(Couplings):
 
     def __init__(self, entries: Any) -> None:
         if hasattr(entries, "tocoo"):
-            entries = entries.tocoo()
-            self._sparse(entries.shape, np.column_stack([entries.row, entries.col]), entries.data * 1.0)
+            self._sparse(entries.shape, *sparse_entries(entries))
             return
         entries = np.asarray(entries)
         entries = floats("couplings", entries * 1.0 if entries.dtype == bool else entries)
@@ -123,8 +122,6 @@ class Matrix(Couplings):
 
     def _sparse(self, shape: Sequence[int], places: ArrayLike, values: ArrayLike) -> None:
         places, values = floats("places", places).reshape(-1, 2), floats("couplings", values).ravel()
-        if not np.all((places >= 0) & (places % 1 == 0)):
-            raise ValueError("places must be whole numbers from 0")
-        core = _core.sparse_couplings(shape, places.astype(np.uintp), values)
+        core = _core.sparse_couplings(shape, indices(places, values), values)
         arguments = {"shape": tuple(map(int, shape)), "places": places, "values": values}
         self._freeze(arguments, "from_entries", _core=core, n=core.size())

@@ -1,9 +1,11 @@
 """Samplers: small, immutable settings that say how to move."""
 
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from . import _core
 from ._value import Value
+
+_Preconditioner: TypeAlias = Literal["identity", "diagonal", "dense"]
 
 
 class Sampler(Value):
@@ -48,7 +50,8 @@ class Metropolis(Sampler):
 
     Args:
         step: The largest displacement along an axis, in the model's unit of length. For XY and Heisenberg
-            spins, the root mean square of the vector that is added to one.
+            spins, the root mean square of the vector that is added to one. For a density, whose coordinates
+            all move at once, the standard deviation of each one's displacement.
     """
 
     step: float | None
@@ -117,6 +120,71 @@ class Overrelaxation(Sampler):
 
     def __init__(self, reflections: int | None = None) -> None:
         self._adopt(_core.overrelaxation(reflections))
+
+
+class Process(Sampler):
+    """A piecewise deterministic process on a density: it flies straight, and turns at events.
+
+    In unit time, each coordinate of the preconditioner flies about the distance 1.
+
+    Args:
+        preconditioner: The coordinates in which it runs. ``None`` is ``"dense"`` where that can be had.
+        refresh_time: The mean time between refreshments of the velocity.
+        sweep_time: The duration of a sweep, for a process with exact event times. A short one shows the path.
+        local: For a `Gaussian`: whether an event turns only the one or two coordinates of a factor.
+    """
+
+    preconditioner: str | None
+    refresh_time: float | None
+    sweep_time: float | None
+    local: bool | None
+    _name: ClassVar[str]
+
+    def __init__(
+        self,
+        *,
+        preconditioner: _Preconditioner | None = None,
+        refresh_time: float | None = None,
+        sweep_time: float | None = None,
+        local: bool | None = None,
+    ) -> None:
+        self._adopt(_core.process(self._name, preconditioner, refresh_time, sweep_time, local, None))
+
+
+class ForwardEventChain(Process):
+    """At an event, the velocity along the gradient is drawn afresh, downhill. See `Process` for the rest.
+
+    Args:
+        refreshment: How the velocity across the gradient is renewed. ``"orthogonal"`` draws it afresh from
+            time to time, ``"switch"`` swaps two of its directions at each event, and ``"full"`` draws the
+            whole velocity.
+    """
+
+    refreshment: str | None
+    _name = "ForwardEventChain"
+
+    def __init__(
+        self,
+        refreshment: Literal["orthogonal", "switch", "full"] | None = None,
+        *,
+        preconditioner: _Preconditioner | None = None,
+        refresh_time: float | None = None,
+        sweep_time: float | None = None,
+        local: bool | None = None,
+    ) -> None:
+        self._adopt(_core.process(self._name, preconditioner, refresh_time, sweep_time, local, refreshment))
+
+
+class BouncyParticle(Process):
+    """At an event, the velocity is reflected in the level surface. See `Process`."""
+
+    _name = "BouncyParticle"
+
+
+class ZigZag(Process):
+    """Each coordinate flies at unit speed, and turns back at its own events. See `Process`."""
+
+    _name = "ZigZag"
 
 
 def sampler_core(sampler: Sampler | None) -> _core.Sampler | None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._archive import PathLike, as_path, pack, unpack
 from ._arrays import Floats, floats
-from .model import Model, model_core
+from .model import Absent, Model, model_core
 from .observables import Observed, as_observable
 from .samplers import Sampler, sampler_core, sampler_named
 from .trace import Trace
@@ -72,7 +72,8 @@ class Simulation:
         """
         request = as_observable(observable)
         if request.function is not None:
-            return request.function(self.observe("positions"))
+            self._core.settle()
+            return request.function(self.configuration)
         value, axis = self._core.observe((request.name, 1, {**request.settings, **settings}, None))
         if axis is not None:
             self.coords[axis[0]] = np.array(axis[1])
@@ -100,7 +101,7 @@ class Simulation:
     def save(self, path: PathLike) -> None:
         """Save the model and the whole state in one file. If that fails, an earlier file stays as it was."""
         note = io.BytesIO()
-        pack(note, _MODEL, {"model": self.model})
+        pack(note, _MODEL, {"model": self.model._stored()})
         self._core.save(as_path(path), note.getvalue())
 
     @classmethod
@@ -109,14 +110,16 @@ class Simulation:
 
         Args:
             path: The file.
-            model: Its model, if you have it at hand or the file was saved from Rust. Another one is refused.
+            model: Its model, which a file lacks if it has a function or large data, or was saved from Rust.
+                Another one is refused.
             seed: If given, the copy is reseeded with it.
         """
         saved = _core.SavedSimulation.read(path := as_path(path))
         if model is None:
-            if not (note := saved.note()).startswith(b"PK"):
+            if (note := saved.note()).startswith(b"PK"):
+                model = unpack(io.BytesIO(note), _MODEL, path)["model"]
+            if model is None or isinstance(model, Absent):
                 raise ValueError(f"{path} does not hold its model: pass that as model=")
-            model = unpack(io.BytesIO(note), _MODEL, path)["model"]
         simulation = cls.__new__(cls)
         simulation._adopt(saved.restore(model_core(model)), model)
         if seed is not None:

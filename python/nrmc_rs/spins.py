@@ -52,10 +52,7 @@ class Spins(Model):
 
     def energy(self, spins: ArrayLike) -> Any:
         """The energy of a configuration, or an array of them for a stack of configurations."""
-        given = floats("spins", spins)
-        stack = given.shape[: given.ndim - self._rank(given)]
-        energies = [self._core.energy((given[index], None)) for index in np.ndindex(stack)]
-        return np.reshape(energies, stack) if stack else energies[0]
+        return self._energies(floats("spins", spins))
 
 
 class Ising(Spins):

@@ -2,6 +2,7 @@
 
 import difflib
 import html
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
@@ -18,6 +19,8 @@ from .samplers import Sampler
 from .summary import Summary
 
 _FORMAT = "nrmc trace"
+# A summary leaves out the entries of a larger array.
+_MOST_ITEMS = 200
 
 Quantity: TypeAlias = str | Callable[["Trace"], ArrayLike]
 
@@ -119,14 +122,21 @@ class Trace(Mapping[str, NDArray[Any]]):
         return jackknife(function, *map(self._evaluate, quantities))
 
     def summary(self) -> Summary:
-        """A table of the observables that are one number a draw; of a complex one, its squared modulus."""
+        """A table of the observables that are one number a draw, and of the entries of a density's variables.
+
+        Of a complex one, it has the squared modulus.
+        """
         rows: dict[Hashable, Estimate] = {}
+        others = []
         for name, array in self.items():
             if array.ndim == 2 and array.dtype.kind == "c":
                 rows[f"|{name}|^2"] = estimate(abs(array) ** 2)
             elif array.ndim == 2:
                 rows[name] = estimate(array)
-        others = [name for name, array in self.items() if array.ndim > 2]
+            elif self.model and self.model._is_itemized and math.prod(array.shape[2:]) <= _MOST_ITEMS:
+                rows |= {label: estimate(entry) for label, entry in _labelled.entries(self, name)}
+            else:
+                others.append(name)
         return Summary(rows, [f"Arrays, for estimate(name): {', '.join(others)}"] if others else [])
 
     def _arguments(self) -> dict[str, Any]:
@@ -139,7 +149,7 @@ class Trace(Mapping[str, NDArray[Any]]):
 
         def write(temporary: Path) -> None:
             with temporary.open("wb") as file:
-                pack(file, _FORMAT, self._arguments())
+                pack(file, _FORMAT, self._arguments() | {"model": self.model and self.model._stored()})
 
         _core.replace_file(as_path(path), write)
 

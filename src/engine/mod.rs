@@ -3,15 +3,20 @@
 pub(crate) mod chains;
 mod flows;
 pub(crate) mod lifting;
+pub(crate) mod linear;
 pub(crate) mod machine;
 pub(crate) mod pacing;
 mod queue;
+mod saved;
 mod stop;
 mod stream;
+mod symmetric;
 pub(crate) mod thinning;
 
 pub use flows::Lifting;
 pub(crate) use queue::EventQueue;
+pub(crate) use saved::{Beginning, after_format};
 pub use stop::Stop;
 pub(crate) use stream::fresh_seed;
 pub use stream::{Random, Streams};
+pub(crate) use symmetric::Symmetric;

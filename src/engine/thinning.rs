@@ -21,7 +21,17 @@ pub fn exponential(random: &mut Random) -> f64 {
     Exp1.sample(random)
 }
 
-/// The quantiles of that distance, with which it can be compared to a length without being computed.
+/// The time to the next point of a Poisson process whose rate is the positive part of `start + slope * time`.
+#[inline(always)]
+pub fn arrival(start: f64, slope: f64, random: &mut Random) -> f64 {
+    let (twice, rate) = (2.0 * exponential(random), start.max(0.0));
+    let idle = std::hint::select_unpredictable(start < 0.0, -start / slope.max(0.0), 0.0);
+    let time = idle + twice / (rate + (rate * rate + slope * twice).sqrt());
+    // NaN is from a falling rate, which reaches zero first.
+    if time >= 0.0 { time } else { f64::INFINITY }
+}
+
+/// The quantiles of the exponential distance, with which it can be compared to a length without being computed.
 pub struct Quantiles([f64; Self::PARTS + 1]);
 
 impl Quantiles {

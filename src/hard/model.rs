@@ -9,10 +9,11 @@ use super::metropolis::Trials;
 use super::packing::Packing;
 use super::shape::Shape;
 use super::start::{Origin, admit};
+use crate::engine::Beginning;
 use crate::engine::machine::vectorized;
 use crate::error::ensure;
 use crate::space::observe::Geometric;
-use crate::space::{Aspect, Beginning, Start, Vector};
+use crate::space::{Aspect, Point, Start, Vector};
 use crate::{
     Chain, Configuration, Cost, Dtype, Json, Layout, Measurement, Metropolis, Model, Observable, Result,
     Sampler, Source, Stop, Streams, Variant, fingerprint, json,
@@ -162,7 +163,7 @@ impl<const D: usize> Model for HardParticles<D> {
         Ok(sampler)
     }
 
-    fn observables(&self) -> Vec<(&'static str, Cost)> {
+    fn observables(&self) -> Vec<(&str, Cost)> {
         [vec![("pressure", Cost::Cheap)], Geometric::<D>::names()].concat()
     }
 
@@ -203,7 +204,7 @@ impl<const D: usize> Model for HardParticles<D> {
 }
 
 impl<const D: usize> HardParticles<D> {
-    fn assemble(&self, sampler: &Sampler, from: Beginning<D>) -> Result<Box<dyn Chain>> {
+    fn assemble(&self, sampler: &Sampler, from: Beginning<Point<D>>) -> Result<Box<dyn Chain>> {
         match self.resolve(Some(sampler))? {
             Sampler::EventChain(chain) => match chain.variant {
                 Some(Variant::Straight) => {
@@ -228,7 +229,7 @@ impl<const D: usize> HardParticles<D> {
     /// `motion` makes the sampler's first state from the packing and its mean free path.
     fn boxed<M: Motion<D> + 'static>(
         &self,
-        from: Beginning<D>,
+        from: Beginning<Point<D>>,
         motion: impl FnOnce(&Packing<D>, f64) -> M,
     ) -> Result<Box<dyn Chain>> {
         Ok(Box::new(match from {

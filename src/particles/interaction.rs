@@ -6,7 +6,8 @@ use super::molecules::{Angles, Bonds, Dihedrals, Rows};
 use super::potential::{PairPotential, Power};
 use super::radial::Radial;
 use crate::error::ensure;
-use crate::{Json, Result, fingerprint, json};
+
+use crate::{Json, Result, json};
 
 const STEEPEST: f64 = 256.0;
 
@@ -60,15 +61,6 @@ impl<T> PerPair<T> {
             }
         }
         Ok(Some(rows.len()))
-    }
-}
-
-/// A short array as it is, and a long one as its fingerprint.
-pub fn brief<T: serde::Serialize + Copy>(values: &[T], real: impl Fn(T) -> f64) -> Json {
-    if values.len() <= 16 {
-        json!(values)
-    } else {
-        json!(fingerprint(&values.iter().copied().map(real).collect::<Vec<_>>()))
     }
 }
 

@@ -6,15 +6,17 @@ use super::cells::{Cells, MOST_PARTICLES, Mesh};
 use super::chain::{Motion, Probe, Shared, SoftChain};
 use super::event_chain::{Flights, free_path};
 use super::ewald::Ewald;
-use super::interaction::{Interaction, brief};
+use super::interaction::Interaction;
 use super::molecules::Molecular;
 use super::start::{admit, ensure_room, generate};
 use super::system::{Substance, System};
 use super::trials::{Consensus, Reference};
 use super::visits::{EVENTS_PER_ATOM, Plan, Visits};
+use crate::engine::Beginning;
 use crate::error::{ensure, ensure_positive};
 use crate::space::observe::Geometric;
-use crate::space::{Aspect, Beginning, Point, Start, Vector, ensure_count, per_axis};
+use crate::space::{Aspect, Point, Start, Vector, ensure_count, per_axis};
+use crate::store::brief;
 use crate::{
     Chain, Configuration, Cost, Dtype, EventChain, Json, Layout, Measurement, Metropolis, Model, Observable,
     Result, Sampler, Source, Stop, Streams, Thermal, Variant, fingerprint, json,
@@ -131,7 +133,7 @@ impl<const D: usize> Particles<D> {
         self.shared.system.space.sides().0
     }
 
-    fn assemble(&self, sampler: &Sampler, from: (Beginning<D>, &Stop)) -> Result<Box<dyn Chain>> {
+    fn assemble(&self, sampler: &Sampler, from: (Beginning<Point<D>>, &Stop)) -> Result<Box<dyn Chain>> {
         let system = &self.shared.system;
         match self.resolve(Some(sampler))? {
             Sampler::EventChain(EventChain { variant: Some(Variant::Molecular), chain_length, .. }) => {
@@ -151,7 +153,7 @@ impl<const D: usize> Particles<D> {
     /// `motion` makes the sampler's first state, and may ask for the mean free path.
     fn boxed<M: Motion<D> + 'static>(
         &self,
-        from: (Beginning<D>, &Stop),
+        from: (Beginning<Point<D>>, &Stop),
         motion: impl FnOnce(&mut dyn FnMut() -> Result<f64>) -> Result<M>,
     ) -> Result<Box<dyn Chain>> {
         let shared = self.shared.clone();
@@ -239,7 +241,7 @@ impl<const D: usize> Model for Particles<D> {
         Ok(sampler)
     }
 
-    fn observables(&self) -> Vec<(&'static str, Cost)> {
+    fn observables(&self) -> Vec<(&str, Cost)> {
         let molecular =
             Molecular::all(&self.shared.system).into_iter().map(|entry| (entry.0, entry.1)).collect();
         let own = vec![("energy", Cost::Cheap), ("pressure", Cost::Cheap)];

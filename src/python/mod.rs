@@ -1,6 +1,7 @@
 //! The extension module `nrmc_rs._core`. It converts values and errors; the typed public classes are in Python.
 
 mod convert;
+mod densities;
 mod files;
 mod models;
 mod particles;
@@ -66,6 +67,10 @@ fn detached<T: Send>(py: Python<'_>, work: impl FnOnce(&Stop) -> Result<T> + Sen
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use super::densities::{
+        compiled_density, correlated_gaussian, gaussian, interpreted_density, logistic_regression,
+    };
+    #[pymodule_export]
     use super::files::{replace_file, stamp, unstamp};
     #[pymodule_export]
     use super::models::{PyModel, catalog, hard_particles, hard_particles_at};
@@ -79,7 +84,7 @@ mod _core {
     #[pymodule_export]
     use super::samplers::{
         PySampler, clock, cluster, event_chain, factorized_metropolis, metropolis, molecular_dynamics,
-        overrelaxation,
+        overrelaxation, process,
     };
     #[pymodule_export]
     use super::simulation::{PySavedSimulation, PySimulation};

@@ -20,13 +20,17 @@ impl PyModel {
         self.0.size()
     }
 
+    fn describe(&self) -> String {
+        self.0.describe().to_string()
+    }
+
     fn energy(&self, py: Python<'_>, given: Given<'_>) -> PyResult<f64> {
         let configuration = Configuration::from(&given);
         let none = || Error::Invalid("this model has no energy".to_owned());
         detached(py, |stop| self.0.thermal().ok_or_else(none)?.energy(&configuration, stop))
     }
 
-    fn observables(&self) -> Vec<&'static str> {
+    fn observables(&self) -> Vec<&str> {
         self.0.observables().into_iter().map(|entry| entry.0).collect()
     }
 }

@@ -4,7 +4,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::convert::optional_whole;
-use crate::{Clusters, EventChain, Metropolis, Sampler};
+use crate::{Clusters, EventChain, Metropolis, Preconditioner, Process, Refreshment, Sampler};
 
 #[pyclass(name = "Sampler", module = "nrmc_rs._core", frozen)]
 pub struct PySampler(pub Sampler);
@@ -17,6 +17,12 @@ fn checked(sampler: Sampler) -> PyResult<PySampler> {
 /// The name of a sampler's Python class, and its arguments.
 pub fn describe(py: Python<'_>, sampler: Sampler) -> PyResult<(&'static str, Bound<'_, PyDict>)> {
     let arguments = PyDict::new(py);
+    let add = |process: Process| {
+        arguments.set_item("preconditioner", process.preconditioner.map(Preconditioner::name))?;
+        arguments.set_item("refresh_time", process.refresh_time)?;
+        arguments.set_item("sweep_time", process.sweep_time)?;
+        arguments.set_item("local", process.local)
+    };
     let name = match sampler {
         Sampler::EventChain(EventChain { variant, chain_length, reversible, lifting }) => {
             arguments.set_item("variant", variant.map(crate::Variant::name))?;
@@ -41,6 +47,12 @@ pub fn describe(py: Python<'_>, sampler: Sampler) -> PyResult<(&'static str, Bou
         Sampler::Overrelaxation { reflections } => {
             arguments.set_item("reflections", reflections).map(|()| "Overrelaxation")?
         }
+        Sampler::ForwardEventChain(process) => {
+            arguments.set_item("refreshment", process.refreshment.map(Refreshment::name))?;
+            add(process).map(|()| "ForwardEventChain")?
+        }
+        Sampler::BouncyParticle(process) => add(process).map(|()| "BouncyParticle")?,
+        Sampler::ZigZag(process) => add(process).map(|()| "ZigZag")?,
     };
     Ok((name, arguments))
 }
@@ -93,4 +105,24 @@ pub fn overrelaxation(reflections: &Bound<'_, PyAny>) -> PyResult<PySampler> {
     let reflections =
         optional_whole("reflections", reflections)?.map(|count| count.try_into().unwrap_or(u32::MAX));
     checked(Sampler::Overrelaxation { reflections })
+}
+
+/// `name` is that of the Python class.
+#[pyfunction]
+pub fn process(
+    name: &str,
+    preconditioner: Option<&str>,
+    refresh_time: Option<f64>,
+    sweep_time: Option<f64>,
+    local: Option<bool>,
+    refreshment: Option<&str>,
+) -> PyResult<PySampler> {
+    let (preconditioner, refreshment) =
+        (preconditioner.map(str::parse).transpose()?, refreshment.map(str::parse).transpose()?);
+    let process = Process { preconditioner, refresh_time, sweep_time, local, refreshment };
+    checked(match name {
+        "ZigZag" => Sampler::ZigZag(process),
+        "BouncyParticle" => Sampler::BouncyParticle(process),
+        _ => Sampler::ForwardEventChain(process),
+    })
 }

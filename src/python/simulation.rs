@@ -89,6 +89,10 @@ impl PySimulation {
         self.with(py, |simulation, stop| simulation.set_configuration(&configuration, stop))
     }
 
+    fn settle(&self, py: Python<'_>) -> PyResult<()> {
+        self.with(py, Simulation::settle)
+    }
+
     fn reseed(&self, seed: &Bound<'_, PyAny>) -> PyResult<()> {
         let given = optional_whole("seed", seed)?;
         self.with(seed.py(), |simulation, stop| simulation.reseed(given, stop))

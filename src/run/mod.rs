@@ -24,7 +24,7 @@ pub use driver::{Progress, drive, sample, scan};
 pub use job::Run;
 pub use model::{Model, Thermal};
 pub use observable::{Callback, Cost, Dtype, Function, Layout, Measurement, Observable, Source};
-pub use sampler::{Clusters, EventChain, Metropolis, Sampler, Variant};
+pub use sampler::{Clusters, EventChain, Metropolis, Preconditioner, Process, Refreshment, Sampler, Variant};
 pub use settings::Settings;
 #[cfg(feature = "python")]
 pub(crate) use settings::resolve_seed;

@@ -22,21 +22,27 @@ pub trait Model: Send + Sync {
     fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler>;
 
     /// The names of the observables. The cheap ones are recorded by default.
-    fn observables(&self) -> Vec<(&'static str, Cost)>;
+    fn observables(&self) -> Vec<(&str, Cost)>;
 
-    /// How to measure one of [`Model::observables`].
+    /// How to measure one of [`Model::observables`] or [`Model::monitors`].
     ///
     /// # Errors
     /// If its settings are refused.
     fn measurement(&self, request: &Observable) -> Result<Measurement>;
 
-    /// Cheap observables that show the slow modes. Warm-up and interval are chosen from them.
+    /// Cheap observables that show the slow modes. Warm-up and interval are chosen from them. They need not be among
+    /// [`Model::observables`].
     fn monitors(&self) -> Vec<Observable>;
 
     /// The fewest sweeps between draws at which measuring the monitors and the default observables does not dominate.
     /// No automatic interval is shorter.
     fn least_interval(&self, _sampler: &Sampler) -> u64 {
         1
+    }
+
+    /// The sweeps after which automatic warm-up is first judged: a power of two, from 128.
+    fn least_warmup(&self, _sampler: &Sampler) -> u64 {
+        128
     }
 
     /// Checks a configuration from outside, and returns it in the form that a chain takes.

@@ -59,6 +59,7 @@ impl<'a> Plan<'a> {
         }
         let kept = settings.initial.iter().filter(|_| settings.checkpoint.is_some());
         let sampler = model.resolve(sampler)?;
+        let monitor = |request| Ok(Column { measurement: model.measurement(&request)?, request });
         Ok(Self {
             model,
             sampler,
@@ -67,13 +68,8 @@ impl<'a> Plan<'a> {
             draws,
             replicas: settings.replicas,
             columns: columns(model, &requests)?,
-            monitors: columns(model, &model.monitors())?,
-            warmup: Warmup::new(
-                settings.warmup,
-                settings.interval,
-                model.size(),
-                model.least_interval(&sampler),
-            ),
+            monitors: model.monitors().into_iter().map(monitor).collect::<Result<_>>()?,
+            warmup: Warmup::new(settings, model, &sampler),
             initial: settings.initial.iter().map(|given| model.admit(given, stop)).collect::<Result<_>>()?,
             fingerprints: kept.map(|given| fingerprint(&given.values)).collect(),
         })

@@ -98,6 +98,83 @@ impl FromStr for Clusters {
     }
 }
 
+/// The coordinates in which a piecewise deterministic process runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Preconditioner {
+    /// The density's own.
+    Identity,
+    /// Each in its own unit.
+    Diagonal,
+    /// Combinations of them that are not correlated.
+    Dense,
+}
+
+impl Preconditioner {
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Identity, Self::Diagonal, Self::Dense];
+
+    /// The name that [`str::parse`] accepts.
+    pub fn name(self) -> &'static str {
+        ["identity", "diagonal", "dense"][self as usize]
+    }
+}
+
+impl FromStr for Preconditioner {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        named("preconditioner", name, Self::ALL, Self::name)
+    }
+}
+
+/// How a forward event chain renews the part of its velocity that lies across the gradient.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refreshment {
+    /// From time to time, it draws that part afresh.
+    Orthogonal,
+    /// At every event, it swaps that part's components along two random directions.
+    Switch,
+    /// From time to time, it draws the whole velocity afresh.
+    Full,
+}
+
+impl Refreshment {
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Orthogonal, Self::Switch, Self::Full];
+
+    /// The name that [`str::parse`] accepts.
+    pub fn name(self) -> &'static str {
+        ["orthogonal", "switch", "full"][self as usize]
+    }
+}
+
+impl FromStr for Refreshment {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        named("refreshment", name, Self::ALL, Self::name)
+    }
+}
+
+/// The settings of a piecewise deterministic process on a density. In unit time, each coordinate of the
+/// preconditioner flies about the distance 1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Process {
+    /// The coordinates in which it runs.
+    pub preconditioner: Option<Preconditioner>,
+    /// The mean time between refreshments of the velocity.
+    pub refresh_time: Option<f64>,
+    /// The duration of a sweep.
+    pub sweep_time: Option<f64>,
+    /// For Gaussians: whether an event turns only the one or two coordinates of a factor.
+    pub local: Option<bool>,
+    /// For forward event chains only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refreshment: Option<Refreshment>,
+}
+
 /// Any sampler.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "name")]
@@ -127,6 +204,12 @@ pub enum Sampler {
         /// The sweeps of reflections that follow each sweep of trials.
         reflections: Option<u32>,
     },
+    /// For densities: at an event, the velocity along the gradient is drawn afresh.
+    ForwardEventChain(Process),
+    /// For densities: at an event, the velocity is reflected.
+    BouncyParticle(Process),
+    /// For densities: at an event, one coordinate turns back.
+    ZigZag(Process),
 }
 
 impl Sampler {
@@ -139,6 +222,7 @@ impl Sampler {
             !matches!(sampler, Self::Clock { .. } | Self::Cluster { .. } | Self::Overrelaxation { .. }),
             "Clock, Cluster and Overrelaxation are for spins: for particles use EventChain or Metropolis"
         );
+        sampler.ensure_no_process()?;
         if let Self::EventChain(chain) = &mut sampler {
             chain.variant.get_or_insert(if chain.reversible {
                 Variant::Straight
@@ -149,6 +233,26 @@ impl Sampler {
             });
         }
         Ok(sampler)
+    }
+
+    /// The settings of a piecewise deterministic process, if this is one.
+    pub(crate) fn process(&self) -> Option<Process> {
+        match *self {
+            Self::ForwardEventChain(process) | Self::BouncyParticle(process) | Self::ZigZag(process) => {
+                Some(process)
+            }
+            _ => None,
+        }
+    }
+
+    /// Refuses the samplers of densities.
+    pub(crate) fn ensure_no_process(&self) -> Result<()> {
+        ensure!(
+            self.process().is_none(),
+            "ForwardEventChain, BouncyParticle and ZigZag are for densities, such as Gaussian: here use EventChain \
+             or Metropolis"
+        );
+        Ok(())
     }
 
     /// Checks what can be checked without a model.
@@ -187,6 +291,19 @@ impl Sampler {
                     "reflections must be from 1 to 1000, got {}",
                     reflections.unwrap_or(1)
                 );
+                Ok(())
+            }
+            Self::ForwardEventChain(process) | Self::BouncyParticle(process) | Self::ZigZag(process) => {
+                ensure!(
+                    process.refreshment.is_none() || matches!(self, Self::ForwardEventChain(_)),
+                    "refreshment is a setting of ForwardEventChain alone"
+                );
+                for (name, time) in
+                    [("refresh_time", process.refresh_time), ("sweep_time", process.sweep_time)]
+                {
+                    let time = time.unwrap_or(1.0);
+                    ensure!((1e-9..=1e9).contains(&time), "{name} must be from 1e-9 to 1e9, got {time}");
+                }
                 Ok(())
             }
             Self::MolecularDynamics | Self::Cluster { .. } => Ok(()),

@@ -99,7 +99,10 @@ impl Simulation {
     }
 
     /// Ends a sweep that was interrupted: only the end of a sweep is a fair draw.
-    fn settle(&mut self, stop: &Stop) -> Result<()> {
+    ///
+    /// # Errors
+    /// As for [`Simulation::run`].
+    pub fn settle(&mut self, stop: &Stop) -> Result<()> {
         self.proceed(self.paused.into(), 0, stop)
     }
 

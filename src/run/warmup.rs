@@ -5,10 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Model, Sampler, Settings};
 use crate::{Result, estimate};
 
-/// The length at which automatic warm-up is first judged.
-const FIRST_END: u64 = 128;
 /// Pilot draws per leg, at most, and the fewest sweeps between them.
 const PILOT_DRAWS: u64 = 128;
 const PILOT_INTERVAL: u64 = 4;
@@ -43,18 +42,21 @@ pub(super) struct Warmup {
     limit: u64,
     /// The model's least interval, which holds for pilot draws too.
     least: u64,
+    /// The length at which automatic warm-up is first judged.
+    first_end: u64,
 }
 
 impl Warmup {
-    pub fn new(sweeps: Option<u64>, interval: Option<u64>, size: usize, least: u64) -> Self {
-        let limit = 1 << ((1 << 28) / size.max(1) as u64).clamp(1 << 9, 1 << 20).ilog2();
-        Self { sweeps, interval, limit, least }
+    pub fn new(settings: &Settings, model: &dyn Model, sampler: &Sampler) -> Self {
+        let limit = 1 << ((1 << 28) / model.size().max(1) as u64).clamp(1 << 9, 1 << 20).ilog2();
+        let (least, first_end) = (model.least_interval(sampler), model.least_warmup(sampler));
+        Self { sweeps: settings.warmup, interval: settings.interval, limit, least, first_end }
     }
 
     pub fn first_leg(&self) -> Leg {
         match (self.sweeps, self.interval) {
             (Some(start), Some(interval)) => Leg { start, interval, pilot: None },
-            (end, _) => self.pilot_leg(end.unwrap_or(FIRST_END)),
+            (end, _) => self.pilot_leg(end.unwrap_or(self.first_end)),
         }
     }
 

@@ -25,7 +25,7 @@ pub(crate) use neighbors::{Neighbor, Neighbors};
 pub(crate) use pairs::ball_volume;
 pub(crate) use periodic::{PeriodicBox, Point};
 pub(crate) use relax::{Spheres, relax};
-pub(crate) use saved::{Beginning, decode, encode};
+pub(crate) use saved::{decode, encode};
 pub(crate) use screen::{Looker, Screen, Tags};
 pub use shape::Aspect;
 pub(crate) use shape::{ensure_count, per_axis};

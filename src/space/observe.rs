@@ -50,7 +50,7 @@ impl<const D: usize> Geometric<D> {
     }
 
     /// What warm-up watches: the cheap `observables`, and the longest density wave, which is a fluid's slowest mode.
-    pub fn monitors(observables: Vec<(&'static str, Cost)>, space: &PeriodicBox<D>) -> Vec<Observable> {
+    pub fn monitors(observables: Vec<(&str, Cost)>, space: &PeriodicBox<D>) -> Vec<Observable> {
         let wave = Observable::from("structure_factor")
             .with("k_max", 1.01 * TAU / space.sides().max())
             .with("bins", 1.0);

@@ -4,14 +4,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Point;
+use crate::Result;
+use crate::engine::after_format;
 use crate::error::ensure;
-use crate::{Result, Streams};
-
-/// What a chain is built from.
-pub enum Beginning<'a, const D: usize> {
-    Fresh(Vec<Point<D>>, &'a Streams),
-    Saved(&'a [u8]),
-}
 
 pub fn encode<const D: usize>(
     format: &str,
@@ -30,8 +25,7 @@ pub fn decode<const D: usize, T: DeserializeOwned>(
     n: usize,
     bytes: &[u8],
 ) -> Result<(Vec<Point<D>>, Vec<i64>, T)> {
-    let (found, rest): (&str, _) = postcard::take_from_bytes(bytes)?;
-    ensure!(found == format, "the saved state is of format '{found}', not '{format}'");
+    let rest = after_format(format, bytes)?;
     let (points, rest) = rest.split_at(rest.len().min(n * size_of::<Point<D>>()));
     let (wraps, rest): (Vec<i64>, _) = postcard::from_bytes(rest)?;
     ensure!(wraps.len() == n * D, "the saved state is not of {n} particles");

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::observe::Probe;
 use super::system::System;
+use crate::engine::after_format;
 use crate::error::ensure;
 use crate::space::Vector;
 use crate::{Chain, Configuration, Counters, Error, Random, Result, Stop, Streams};
@@ -80,9 +81,7 @@ impl<const K: usize, M: Motion<K>> SpinChain<K, M> {
     }
 
     pub fn restore(system: Arc<System>, bytes: &[u8]) -> Result<Self> {
-        let (found, rest): (&str, _) = postcard::take_from_bytes(bytes)?;
-        ensure!(found == M::FORMAT, "the saved state is of format '{found}', not '{}'", M::FORMAT);
-        let state: State<K, M> = postcard::from_bytes(rest)?;
+        let state: State<K, M> = postcard::from_bytes(after_format(M::FORMAT, bytes)?)?;
         ensure!(state.sample.spins.len() == system.n, "the saved state is not of {} spins", system.n);
         Ok(Self { system, state, cache: None })
     }

@@ -10,6 +10,7 @@ use super::event_chain::Turns;
 use super::local::{Local, unit};
 use super::observe::{Probe, energy, energy_cost};
 use super::system::System;
+use crate::engine::Beginning;
 use crate::error::{ensure, ensure_positive};
 use crate::space::Vector;
 use crate::{
@@ -50,11 +51,6 @@ pub type XY = Spins<2>;
 /// Spins in space.
 pub type Heisenberg = Spins<3>;
 
-enum Beginning<'a, const K: usize> {
-    Fresh(Vec<Vector<K>>, &'a Streams),
-    Saved(&'a [u8]),
-}
-
 impl<const K: usize> Spins<K> {
     const NAME: &'static str = ["Ising", "XY", "Heisenberg"][K - 1];
 
@@ -87,7 +83,7 @@ impl<const K: usize> Spins<K> {
         }
     }
 
-    fn assemble(&self, sampler: &Sampler, from: Beginning<K>) -> Result<Box<dyn Chain>> {
+    fn assemble(&self, sampler: &Sampler, from: Beginning<Vector<K>>) -> Result<Box<dyn Chain>> {
         let system = &*self.system;
         match self.resolve(Some(sampler))? {
             Sampler::Metropolis(Metropolis { step }) => self.boxed(from, || Local::new(system, step, 0)),
@@ -106,7 +102,7 @@ impl<const K: usize> Spins<K> {
 
     fn boxed<M: Motion<K> + 'static>(
         &self,
-        from: Beginning<K>,
+        from: Beginning<Vector<K>>,
         motion: impl FnOnce() -> M,
     ) -> Result<Box<dyn Chain>> {
         let system = self.system.clone();
@@ -252,12 +248,12 @@ impl<const K: usize> Model for Spins<K> {
             Sampler::MolecularDynamics => {
                 ensure!(false, "MolecularDynamics is for hard particles, not for spins");
             }
-            Sampler::Clock { .. } | Sampler::Metropolis(_) => {}
+            other => other.ensure_no_process()?,
         }
         Ok(sampler)
     }
 
-    fn observables(&self) -> Vec<(&'static str, Cost)> {
+    fn observables(&self) -> Vec<(&str, Cost)> {
         Probe::all::<K>(&self.system).into_iter().map(|entry| (entry.0, entry.1)).collect()
     }
 

@@ -4,6 +4,8 @@
 //! behind an oscillation. Here an autoregressive model is fitted instead, which follows oscillations, and it
 //! is fitted again to block means of 2, 4, 8, ... draws, where a weak slow mode stands out.
 
+use crate::engine::linear::dot_in;
+
 /// The longest autoregression at any one block size.
 const MOST_LAGS: usize = 24;
 /// The fewest blocks, over all replicas, that are worth a fit.
@@ -63,7 +65,7 @@ fn fit(series: &[f64], replicas: usize) -> Density {
     let (count, length) = (series.len(), series.len() / replicas);
     let lags = MOST_LAGS.min(length / 2).min(count / FEWEST_BLOCKS);
     let covariance = |lag: usize| {
-        let sum: f64 = series.chunks(length).map(|one| dot(&one[lag..], &one[..length - lag])).sum();
+        let sum: f64 = series.chunks(length).map(|one| dot_in::<8>(&one[lag..], &one[..length - lag])).sum();
         // Each replica's ends lose `lag` products. One replica's loss is kept: it steadies the long lags.
         sum / (count - lag * (replicas - 1)) as f64
     };
@@ -100,16 +102,4 @@ fn autoregress(covariances: &[f64], count: f64) -> Density {
         }
     }
     best
-}
-
-/// A dot product in eight fixed partial sums, which the compiler turns into vectors.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_groups, a_rest), (b_groups, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a_groups.iter().zip(b_groups) {
-        for k in 0..8 {
-            sums[k] += a[k] * b[k];
-        }
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
@@ -11,6 +11,15 @@ use crate::{Error, Result};
 pub fn fingerprint(values: &[f64]) -> String {
     let digest = Sha256::digest(bytemuck::cast_slice(values));
     format!("{:016x}", u64::from_be_bytes(std::array::from_fn(|k| digest[k])))
+}
+
+/// A short array as it is, and a long one as its fingerprint.
+pub fn brief<T: serde::Serialize + Copy>(values: &[T], real: impl Fn(T) -> f64) -> Value {
+    if values.len() <= 16 {
+        json!(values)
+    } else {
+        json!(fingerprint(&values.iter().copied().map(real).collect::<Vec<_>>()))
+    }
 }
 
 /// Refuses `stored` if a field differs from that of `given`, and names the first. A field that only one of them

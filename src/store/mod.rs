@@ -6,5 +6,5 @@ mod identity;
 
 pub(crate) use disk::{At, Lock, replace, replace_beside};
 pub(crate) use document::{Document, damaged, header, parse_header};
-pub(crate) use identity::ensure_same;
 pub use identity::fingerprint;
+pub(crate) use identity::{brief, ensure_same};

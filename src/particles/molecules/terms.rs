@@ -4,7 +4,8 @@ use std::f64::consts::PI;
 
 use super::factor::{Factor, Shape};
 use crate::error::ensure;
-use crate::particles::interaction::{FINITE, Rule, SIZE, brief};
+use crate::particles::interaction::{FINITE, Rule, SIZE};
+use crate::store::brief;
 use crate::{Json, Result, json};
 
 /// k / 2 (r - r0)^2 between two particles. Bonds make molecules, and so decide which pairs are excluded.

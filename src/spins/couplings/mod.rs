@@ -1,14 +1,14 @@
 //! Who is coupled to whom. Each spin sees its partners in order of falling strength; a place in that row is a rank.
 
 mod lattice;
-mod matrix;
+
 mod sums;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::engine::Symmetric;
 pub use lattice::{Lattice, LatticeOptions};
-use matrix::Matrix;
 pub use sums::Pairs;
 
 use crate::error::ensure;
@@ -73,7 +73,7 @@ impl Couplings {
         entries: impl Iterator<Item = (usize, usize, f64)> + Clone,
     ) -> Result<Self> {
         ensure!((1..=MOST_SPINS).contains(&n), "there must be 1 to {MOST_SPINS} spins, got {n}");
-        let matrix = Matrix::new(n, entries)?;
+        let matrix = Symmetric::new("couplings", n, entries, |_, _, largest| 1e-12 * largest)?;
         let description = json!({ "name": "Matrix", "n": n, "entries": matrix.fingerprints() });
         Ok(Self { graph: Arc::new(Graph::Matrix(matrix)), description })
     }
@@ -110,7 +110,7 @@ impl Couplings {
 #[derive(Debug)]
 pub enum Graph {
     Lattice(Lattice),
-    Matrix(Matrix),
+    Matrix(Symmetric),
 }
 
 impl Graph {

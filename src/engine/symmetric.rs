@@ -1,27 +1,31 @@
-//! Couplings that are given one by one.
+//! A sparse symmetric matrix without its diagonal: the couplings of spins, or those of Gaussian coordinates.
 
 use crate::error::ensure;
 use crate::{Result, fingerprint};
 
-/// Two entries that mirror each other may differ by this share of the largest, which rounding explains.
-const ROUNDING: f64 = 1e-12;
-
 #[derive(Debug)]
-pub struct Matrix {
+pub struct Symmetric {
     ends: Vec<usize>,
     /// Row by row, by falling strength. None is zero.
     partners: Vec<u32>,
     couplings: Vec<f64>,
 }
 
-impl Matrix {
-    pub fn new(n: usize, entries: impl Iterator<Item = (usize, usize, f64)> + Clone) -> Result<Self> {
+impl Symmetric {
+    /// From the entries of both triangles, where repeated ones add up. Errors call the matrix `name`. Two that mirror
+    /// each other may differ by `rounding` of their row, their column and the largest entry.
+    pub fn new(
+        name: &str,
+        n: usize,
+        entries: impl Iterator<Item = (usize, usize, f64)> + Clone,
+        rounding: impl Fn(usize, usize, f64) -> f64,
+    ) -> Result<Self> {
         let (mut ends, mut largest) = (vec![0; n + 1], 0.0f64);
         for (i, j, value) in entries.clone() {
             ensure!(i < n && j < n, "the entry ({i}, {j}) is outside a matrix of {n} rows");
             ensure!(
                 i == j || value.abs() <= 1e100,
-                "couplings must be finite and below 1e100, but the entry ({i}, {j}) is {value}"
+                "{name} must be finite and below 1e100, but the entry ({i}, {j}) is {value}"
             );
             if i != j && value != 0.0 {
                 (ends[i + 1], largest) = (ends[i + 1] + 1, largest.max(value.abs()));
@@ -41,9 +45,29 @@ impl Matrix {
                 later.0 == first.0
             });
         });
-        matrix.symmetrize(ROUNDING * largest)?;
+        matrix.symmetrize(name, |i, j| rounding(i, j, largest))?;
         matrix.rewrite_rows(|row| row.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs())));
         Ok(matrix)
+    }
+
+    pub fn empty(n: usize) -> Self {
+        Self { ends: vec![0; n + 1], partners: Vec::new(), couplings: Vec::new() }
+    }
+
+    /// With row and column i each multiplied by `factors[i]`.
+    pub fn scaled(&self, factors: &[f64]) -> Self {
+        let row = |i: usize| {
+            let (partners, couplings) = self.row(i);
+            partners
+                .iter()
+                .zip(couplings)
+                .map(move |(&j, coupling)| coupling * (factors[i] * factors[j as usize]))
+        };
+        Self {
+            ends: self.ends.clone(),
+            partners: self.partners.clone(),
+            couplings: (0..self.size()).flat_map(row).collect(),
+        }
     }
 
     /// Lets `change` reorder or shorten each row, and drops the zeros.
@@ -63,7 +87,7 @@ impl Matrix {
     }
 
     /// Gives mirror entries the same bits. Rows must be sorted by partner.
-    fn symmetrize(&mut self, tolerance: f64) -> Result<()> {
+    fn symmetrize(&mut self, name: &str, tolerance: impl Fn(usize, usize) -> f64) -> Result<()> {
         // Rows are read in order, so each one's mirror entries are asked for in order too.
         let mut cursors = self.ends.clone();
         for i in 0..self.size() {
@@ -75,13 +99,16 @@ impl Matrix {
                 }
                 let mirror =
                     (*cursor < end && self.partners[*cursor] as usize == i).then(|| self.couplings[*cursor]);
-                if (own - mirror.unwrap_or(0.0)).abs() > tolerance {
+                if (own - mirror.unwrap_or(0.0)).abs() > tolerance(i, j) {
                     let sided =
                         (0..self.size()).all(|a| self.row(a).0.iter().all(|&b| (a < b as usize) == (i < j)));
-                    ensure!(!sided, "the couplings fill only one triangle of the matrix: pass J + J.T");
+                    ensure!(
+                        !sided,
+                        "{name} must be symmetric, but only one triangle of the matrix is filled: give both, as J + J.T does"
+                    );
                     ensure!(
                         false,
-                        "couplings must be symmetric, but the entry ({i}, {j}) is {own} and ({j}, {i}) is {}",
+                        "{name} must be symmetric, but the entry ({i}, {j}) is {own} and ({j}, {i}) is {}",
                         mirror.unwrap_or(0.0)
                     );
                 }
@@ -100,6 +127,11 @@ impl Matrix {
     pub fn row(&self, i: usize) -> (&[u32], &[f64]) {
         let range = self.ends[i]..self.ends[i + 1];
         (&self.partners[range.clone()], &self.couplings[range])
+    }
+
+    /// The number of entries, in both triangles.
+    pub fn entries(&self) -> usize {
+        self.partners.len()
     }
 
     /// Of the places, and of the values.

@@ -1,0 +1,83 @@
+"""Users' log densities on their way to Rust, as Python functions or as machine code."""
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Floats, floats
+from ._extras import require
+
+_SIGNATURE = "void(size_t n, double *x, double *gradient, double *log_density)"
+
+
+def tidy(result: Any, n: int) -> tuple[float, Floats]:
+    """What a function of `n` coordinates returned, as a number and an array."""
+    if not isinstance(result, tuple | list) or len(result) != 2:
+        raise TypeError(f"fn must return the pair (log_density, gradient), got {result!r:.80}")
+    value = floats("the log density", result[0])
+    if value.size != 1:
+        raise ValueError(f"the log density must be one number, got the shape {value.shape}")
+    if value.item() == -np.inf:
+        return -np.inf, np.zeros(n)
+    gradient = np.atleast_1d(floats("the gradient", result[1]))
+    if gradient.shape != (n,):
+        raise ValueError(f"the gradient must have the shape ({n},) of x, got {gradient.shape}")
+    return value.item(), gradient
+
+
+@dataclass(frozen=True)
+class MachineCode:
+    """A function of the type `_SIGNATURE`, and perhaps the Python function that it was made from."""
+
+    pointer: Any
+    source: Callable[[Floats], Any] | None = None
+
+    @property
+    def address(self) -> int:
+        return ctypes.cast(getattr(self.pointer, "ctypes", self.pointer), ctypes.c_void_p).value or 0
+
+    def __call__(self, x: Floats) -> None:
+        """Raise the exception that the machine code met at `x`, and had no way to pass on."""
+        if self.source is not None:
+            tidy(self.source(x.copy()), len(x))
+
+
+def wrapped(function: Any, length: int) -> Any:
+    """The machine code of a Numba function that returns a number, and an array of `length` entries."""
+    numba = require("numba", "bayes")
+    doubles = numba.types.CPointer(numba.float64)
+
+    def call(n: int, x: Any, entries: Any, number: Any) -> None:
+        try:
+            result = function(numba.carray(x, n).copy())
+            value, array = np.asarray(result[0]).item(), np.asarray(result[1]).ravel()
+            if array.size == length:
+                for k in range(length):
+                    entries[k] = array[k]
+            if array.size == length or value == -np.inf:
+                number[0] = value
+        except Exception:
+            return
+
+    return numba.cfunc(numba.void(numba.uintp, doubles, doubles, doubles))(call)
+
+
+def machine_code(function: Any, initial: Floats) -> MachineCode | None:
+    """``None`` if the function needs the interpreter."""
+    if getattr(function, "targetoptions", {}).get("nopython"):
+        tidy(function(initial.copy()), len(initial))
+        return MachineCode(wrapped(function, len(initial)), function)
+    pointer = getattr(function, "ctypes", function)
+    if not isinstance(pointer, ctypes._CFuncPtr):  # type: ignore[attr-defined]
+        return None
+    count, *arrays = pointer.argtypes or [None]
+    if (
+        pointer.restype is not None
+        or count not in (ctypes.c_size_t, ctypes.c_ssize_t)
+        or arrays != 3 * [ctypes.POINTER(ctypes.c_double)]
+    ):
+        raise TypeError(f"a function pointer must declare the type {_SIGNATURE}")
+    return MachineCode(function)
