@@ -5,9 +5,9 @@
 use std::sync::Arc;
 
 use crate::{
-    Angles, Bonds, Clusters, Couplings, Dihedrals, EventChain, HardDisks, HardSpheres, Heisenberg,
-    Interaction, Ising, LatticeOptions, Metropolis, Model, Particles, PerPair, Result, Sampler, Substance,
-    Variant, XY,
+    Angles, Bonds, Clusters, Couplings, Density, Dihedrals, EventChain, HardDisks, HardSpheres, Heisenberg,
+    Interaction, Ising, LatticeOptions, Metropolis, Model, Particles, PerPair, Preconditioner, Process,
+    Result, Sampler, Stop, Substance, Variant, XY,
 };
 
 /// A small instance of a model, and a sampler that fits it.
@@ -52,6 +52,7 @@ pub fn pairs() -> Result<Vec<Pair>> {
     let [(name, model), ..] = soft()?;
     pairs.push(Pair { name: format!("{name}/molecular"), model, sampler: Variant::Molecular.into() });
     pairs.extend(spins()?);
+    pairs.extend(densities()?);
     Ok(pairs)
 }
 
@@ -76,6 +77,41 @@ fn spins() -> Result<Vec<Pair>> {
     ];
     Ok(pairs
         .map(|(name, model, sampler)| Pair { name: name.to_owned(), model: model.clone(), sampler })
+        .into())
+}
+
+/// Each flow and each kernel, with exact event times and in corrected steps.
+fn densities() -> Result<Vec<Pair>> {
+    let stop = &Stop::default();
+    let precision = [2.0, -0.9, 0.0, -0.9, 1.0, 0.0, 0.0, 0.0, 9.0].into_iter().enumerate();
+    let entries = precision.map(|(k, entry)| (k / 3, k % 3, entry));
+    let gaussian =
+        Density::gaussian_from_precision(&[1.0, 0.0, -2.0], entries, stop)?.with_temperature(2.0)?;
+    let data = ([0.3, 1.0, -1.0, 0.5, 2.0, -0.7, 0.1, 0.2, -0.4, -1.5], [true, false, true, true, false]);
+    let regression =
+        |subsample| Density::logistic_regression((&data.0, &data.1), 1.0, true, Some(subsample), stop);
+    let plain = Process::default();
+    let diagonal = Process { preconditioner: Some(Preconditioner::Diagonal), ..plain };
+    let timed = Process { refresh_time: Some(3.0), sweep_time: Some(1.0), ..plain };
+    let pairs = [
+        ("gaussian/forward", gaussian.clone(), Sampler::ForwardEventChain(timed)),
+        (
+            "gaussian/local_bouncy",
+            gaussian.clone(),
+            Sampler::BouncyParticle(Process { local: Some(true), ..diagonal }),
+        ),
+        ("gaussian/local_zig_zag", gaussian.clone(), Sampler::ZigZag(diagonal)),
+        ("gaussian/metropolis", gaussian, Sampler::Metropolis(Metropolis::default())),
+        ("regression/subsampled", regression(true)?, Sampler::BouncyParticle(plain)),
+        ("regression/full", regression(false)?, Sampler::ZigZag(plain)),
+        (
+            "regression/corrected",
+            regression(false)?,
+            Sampler::ForwardEventChain(Process { corrected: Some(true), ..plain }),
+        ),
+    ];
+    Ok(pairs
+        .map(|(name, model, sampler)| Pair { name: name.to_owned(), model: Arc::new(model), sampler })
         .into())
 }
 

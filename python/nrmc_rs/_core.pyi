@@ -130,6 +130,7 @@ def process(
     refresh_time: float | None,
     sweep_time: float | None,
     local: bool | None,
+    corrected: bool | None,
     refreshment: str | None,
 ) -> Sampler: ...
 def gaussian(mean: _Floats, scales: _Floats, temperature: float) -> Model: ...

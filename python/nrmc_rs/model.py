@@ -33,7 +33,7 @@ class Model(Value):
 
     def _energies(self, given: Floats) -> Any:
         """The energy of a configuration, or an array of them for a stack of configurations."""
-        stack = given.shape[: given.ndim - self._rank(given)]
+        stack = given.shape[: max(0, given.ndim - self._rank(given))]
         energies = [self._core.energy((given[index], None)) for index in np.ndindex(stack)]
         return np.reshape(energies, stack) if stack else energies[0]
 

@@ -149,11 +149,7 @@ class Particles(Model):
 
         It is infinite if hard cores overlap.
         """
-        given = floats("positions", positions)
-        if given.ndim <= 2:
-            return self._core.energy((given, None))
-        energies = [self._core.energy((one, None)) for one in given.reshape(-1, *given.shape[-2:])]
-        return np.reshape(energies, given.shape[:-2])
+        return self._energies(floats("positions", positions))
 
 
 def _substance(

@@ -103,11 +103,13 @@ def _graph(model: Any) -> tuple[Any, Floats, list[Any], list[tuple[str, tuple[in
     gradient = joined(pytensor.grad(value, free, disconnected_inputs="ignore"))
     # PyMC's own samplers take NaN for a point that cannot be.
     outputs = [tensor.switch(tensor.isnan(value + gradient.sum()), -np.inf, value), gradient, joined(named)]
-    x, start = tensor.dvector("x"), 0
-    inputs = {}
-    for one in free:
-        part, start = x[start : start + point[one.name].size], start + point[one.name].size
-        inputs[one] = one.type.filter_variable(part.reshape(point[one.name].shape).astype(one.dtype))
+    # Not slices, which PyTensor would merge with the model's own, and fail at.
+    x, starts = tensor.dvector("x"), [point[one.name] for one in free]
+    parts = tensor.split(x, [start.size for start in starts], n_splits=len(free)) if free[1:] else [x]
+    inputs = {
+        one: one.type.filter_variable(part.reshape(start.shape).astype(one.dtype))
+        for one, part, start in zip(free, parts, starts, strict=True)
+    }
     for one in pytensor.graph.graph_inputs(outputs):
         if isinstance(one, pytensor.compile.SharedVariable):
             if not isinstance(one.type, tensor.TensorType):
@@ -116,6 +118,6 @@ def _graph(model: Any) -> tuple[Any, Floats, list[Any], list[tuple[str, tuple[in
                 )
             inputs[one] = tensor.TensorConstant(one.type, one.get_value())
     value, gradient, entries = pytensor.clone_replace(outputs, inputs)
-    initial = floats("the initial point", np.concatenate([point[one.name].ravel() for one in free]))
+    initial = floats("the initial point", np.concatenate([start.ravel() for start in starts]))
     variables = [(one.name, tuple(map(int, shape))) for one, shape in zip(named, shapes, strict=True)]
     return x, initial, [value, gradient], variables, [tensor.constant(0.0), entries]

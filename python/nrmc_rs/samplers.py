@@ -132,12 +132,15 @@ class Process(Sampler):
         refresh_time: The mean time between refreshments of the velocity.
         sweep_time: The duration of a sweep, for a process with exact event times. A short one shows the path.
         local: For a `Gaussian`: whether an event turns only the one or two coordinates of a factor.
+        corrected: Whether it runs in steps with a Metropolis test, as it must on a `LogDensity`, or with
+            exact event times. The draws are exact either way.
     """
 
     preconditioner: str | None
     refresh_time: float | None
     sweep_time: float | None
     local: bool | None
+    corrected: bool | None
     _name: ClassVar[str]
 
     def __init__(
@@ -147,8 +150,9 @@ class Process(Sampler):
         refresh_time: float | None = None,
         sweep_time: float | None = None,
         local: bool | None = None,
+        corrected: bool | None = None,
     ) -> None:
-        self._adopt(_core.process(self._name, preconditioner, refresh_time, sweep_time, local, None))
+        self._adopt(_core.process(self._name, preconditioner, refresh_time, sweep_time, local, corrected, None))
 
 
 class ForwardEventChain(Process):
@@ -171,8 +175,9 @@ class ForwardEventChain(Process):
         refresh_time: float | None = None,
         sweep_time: float | None = None,
         local: bool | None = None,
+        corrected: bool | None = None,
     ) -> None:
-        self._adopt(_core.process(self._name, preconditioner, refresh_time, sweep_time, local, refreshment))
+        self._adopt(_core.process(self._name, preconditioner, refresh_time, sweep_time, local, corrected, refreshment))
 
 
 class BouncyParticle(Process):

@@ -23,7 +23,7 @@ class Spins(Model):
         n: The number of spins.
     """
 
-    _dimensions: ClassVar = {
+    _dimensions = {
         "spins": ("site", "component"),
         "magnetization": ("component",),
         "vortices": ("site",),

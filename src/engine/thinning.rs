@@ -28,7 +28,7 @@ pub fn arrival(start: f64, slope: f64, random: &mut Random) -> f64 {
     let idle = std::hint::select_unpredictable(start < 0.0, -start / slope.max(0.0), 0.0);
     let time = idle + twice / (rate + (rate * rate + slope * twice).sqrt());
     // NaN is from a falling rate, which reaches zero first.
-    if time >= 0.0 { time } else { f64::INFINITY }
+    std::hint::select_unpredictable(time >= 0.0, time, f64::INFINITY)
 }
 
 /// The quantiles of the exponential distance, with which it can be compared to a length without being computed.

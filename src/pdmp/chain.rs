@@ -82,6 +82,18 @@ impl Rules {
         };
         Self { kernel, process, walk }
     }
+
+    /// Whether its event times are exact.
+    pub fn is_exact(&self) -> bool {
+        self.process.corrected == Some(false)
+    }
+
+    /// The time in which a normal law of this deviation forgets its start. Under a global process a coordinate swings
+    /// like a pendulum, and that is a quarter of a swing. One that turns at events of its own takes longer.
+    pub fn crossing(&self, spread: f64) -> f64 {
+        let turns_alone = self.kernel == Kernel::Flip || self.process.local == Some(true);
+        spread * if turns_alone { 2.2 } else { std::f64::consts::FRAC_PI_2 }
+    }
 }
 
 /// A sampler's own state and its move rule.

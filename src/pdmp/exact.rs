@@ -1,7 +1,7 @@
 //! The process with exact event times: flights, events and refreshments, up to the end of a sweep.
 
 use std::borrow::Cow;
-use std::f64::consts::FRAC_PI_2;
+
 use std::marker::PhantomData;
 
 use rand::RngExt;
@@ -51,6 +51,11 @@ pub trait Flow: Default + Send + Serialize + DeserializeOwned {
         sample: &mut Sample,
         budget: &mut i64,
     ) -> Result<bool>;
+
+    /// Draws the velocity afresh.
+    fn refresh(&self, _terrain: &Self::Terrain, kernel: Kernel, sample: &mut Sample) {
+        kernel.draw(&mut sample.v, &mut sample.random);
+    }
 
     /// The point is `z` plus this times `v`.
     fn lag(&self) -> f64 {
@@ -135,11 +140,6 @@ pub fn jittered(mean: f64, random: &mut Random) -> f64 {
     mean * (0.7 + 0.6 * random.random::<f64>())
 }
 
-/// The time in which a normal law of this deviation forgets its start: a quarter of a swing.
-pub fn crossing(spread: f64) -> f64 {
-    FRAC_PI_2 * spread
-}
-
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Exact<F: Flow> {
@@ -164,19 +164,24 @@ impl<F: Flow> Exact<F> {
 
     /// Winds the clocks that have run down, and sets the flow off towards the next. No clock depends on the state.
     fn set_off(&mut self, terrain: &F::Terrain, rules: &Rules, sample: &mut Sample) {
-        let (Sample { z, v, random, .. }, process) = (&mut *sample, rules.process);
+        let process = rules.process;
         if self.to_end <= 0.0 {
-            self.to_end = process.sweep_time.unwrap_or_else(|| jittered(self.crossing, random));
+            self.to_end = process.sweep_time.unwrap_or_else(|| jittered(self.crossing, &mut sample.random));
         }
         if self.to_refreshment <= 0.0 {
             if process.refreshment == Some(Refreshment::Orthogonal) {
-                refresh_across(v, terrain.uphill(z, &mut self.scratch), random);
+                refresh_across(
+                    &mut sample.v,
+                    terrain.uphill(&sample.z, &mut self.scratch),
+                    &mut sample.random,
+                );
             } else {
-                rules.kernel.draw(v, random);
+                self.flow.refresh(terrain, rules.kernel, sample);
             }
             let period = self.refresh_time(rules);
             let with_sweeps = period.is_finite() && process.refresh_time.or(process.sweep_time).is_none();
-            self.to_refreshment = if with_sweeps { self.to_end } else { jittered(period, random) };
+            self.to_refreshment =
+                if with_sweeps { self.to_end } else { jittered(period, &mut sample.random) };
         }
         let duration = self.to_end.min(self.to_refreshment);
         (self.to_end, self.to_refreshment) = (self.to_end - duration, self.to_refreshment - duration);
@@ -188,13 +193,13 @@ impl<F: Flow> Motion for Exact<F> {
     const FORMAT: &'static str = F::FORMAT;
     type Ground = F::Terrain;
 
-    fn new(terrain: &F::Terrain, _: &Rules) -> Self {
+    fn new(terrain: &F::Terrain, rules: &Rules) -> Self {
         Self {
             flow: F::default(),
             flowing: false,
             to_refreshment: 0.0,
             to_end: 0.0,
-            crossing: crossing(terrain.width().0),
+            crossing: rules.crossing(terrain.width().0),
             window: Window::default(),
             scratch: Default::default(),
         }
@@ -225,10 +230,10 @@ impl<F: Flow> Motion for Exact<F> {
         Ok(ended)
     }
 
-    fn tune(&mut self, terrain: &F::Terrain, _: &Rules) {
+    fn tune(&mut self, terrain: &F::Terrain, rules: &Rules) {
         if let Some((mut points, _)) = self.window.take() {
             centre(&mut points);
-            self.crossing = crossing(widest_spread(&points).max(terrain.width().0));
+            self.crossing = rules.crossing(widest_spread(&points).max(terrain.width().0));
         }
     }
 

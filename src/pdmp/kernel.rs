@@ -53,6 +53,16 @@ impl Kernel {
         }
     }
 
+    /// What [`Kernel::turn`] makes of the velocity of a single coordinate.
+    #[inline(always)]
+    pub fn rebound(self, velocity: f64, random: &mut Random) -> f64 {
+        if matches!(self, Self::Forward { .. }) {
+            descent(0.0, random).copysign(-velocity)
+        } else {
+            -velocity
+        }
+    }
+
     /// The events of a whole `step` of time, at its midpoint. Returns their number.
     ///
     /// This takes velocities of the law exp(step v . g / 2) to those of the law exp(-step v . g / 2), and the way back

@@ -5,6 +5,7 @@
 //! test [corrects](opaque).
 
 mod chain;
+mod choice;
 mod exact;
 mod gaussian;
 mod kernel;

@@ -8,14 +8,14 @@ use super::gaussian::{Flips, Gaussian, Local, Pairs, Quadratic};
 use super::kernel::Kernel;
 use super::opaque::{Corrected, Inspection, Opaque, Reading, inspect};
 use super::regression::{Posterior, Regression};
-use super::{LogDensity, observe};
+use super::{LogDensity, choice, observe};
 use crate::engine::Beginning;
 use crate::engine::linear::norm;
 use crate::error::ensure;
 use crate::store::brief;
 use crate::{
-    Chain, Configuration, Cost, Error, Json, Measurement, Model, Observable, Preconditioner, Process,
-    Refreshment, Result, Sampler, Stop, Streams, Thermal, json,
+    Chain, Configuration, Cost, Error, Json, Measurement, Model, Observable, Preconditioner, Result, Sampler,
+    Stop, Streams, Thermal, json,
 };
 
 const MOST_COORDINATES: usize = 1 << 24;
@@ -23,7 +23,7 @@ const MOST_COORDINATES: usize = 1 << 24;
 const CHEAP_ENTRIES: usize = 1 << 14;
 
 #[derive(Clone)]
-enum Kind {
+pub(super) enum Kind {
     Gaussian(Arc<Gaussian>),
     /// With whether the user wants single rows, and its exact process if it has one.
     Regression(Arc<Regression>, Option<bool>, Option<Posterior>),
@@ -48,7 +48,7 @@ enum Kind {
 /// ```
 #[derive(Clone)]
 pub struct Density {
-    kind: Kind,
+    pub(super) kind: Kind,
     pub(super) temperature: f64,
 }
 
@@ -215,48 +215,6 @@ impl Density {
         ensure_point("a configuration", values)
     }
 
-    /// Whether a resolved sampler has exact event times.
-    fn is_exact(&self, sampler: &Sampler) -> bool {
-        sampler.process().is_some_and(|process| match &self.kind {
-            Kind::Gaussian(_) => true,
-            Kind::Regression(regression, ..) => {
-                regression.is_fitted() && process.preconditioner == Some(Preconditioner::Dense)
-            }
-            Kind::Custom(..) => false,
-        })
-    }
-
-    /// Fills in the preconditioner, and whether the process is local.
-    fn fill(&self, process: &mut Process, kernel: Kernel) -> Result<()> {
-        let Kind::Gaussian(gaussian) = &self.kind else {
-            ensure!(process.local != Some(true), "only a Gaussian has a local process");
-            process.local = Some(false);
-            process.preconditioner.get_or_insert(Preconditioner::Dense);
-            return Ok(());
-        };
-        let best = if gaussian.can_whiten() { Preconditioner::Dense } else { Preconditioner::Diagonal };
-        let preconditioner = *process.preconditioner.get_or_insert(best);
-        ensure!(
-            preconditioner != Preconditioner::Dense || gaussian.can_whiten(),
-            "this precision is too large for a dense preconditioner: leave preconditioner at None"
-        );
-        // A global process has root d events of the cost d in unit time, and a bouncy one takes d such times to change its
-        // energy. A local one has about d (1 + degree) events, each of which winds as many clocks.
-        let (d, near) = (self.dimension() as f64, 1.0 + gaussian.degree(preconditioner));
-        let is_faster = match kernel {
-            Kernel::Flip => true,
-            Kernel::Reflect => d > 8.0 * near * near,
-            Kernel::Forward { .. } => d > 4000.0 * near * near,
-        };
-        let is_global = matches!(process.refreshment, Some(Refreshment::Orthogonal | Refreshment::Switch));
-        ensure!(
-            !(is_global && process.local == Some(true)),
-            "a local process has only the refreshment 'full'"
-        );
-        process.local.get_or_insert(is_faster && !is_global);
-        Ok(())
-    }
-
     fn opaque(&self) -> Opaque {
         let warmed =
             |scales: &[f64]| scales.iter().map(|scale| scale * self.temperature.sqrt()).collect::<Vec<_>>();
@@ -269,14 +227,14 @@ impl Density {
             }
         };
         let (scatter, centre) = (scatter.unwrap_or_else(|| scales.clone()), self.centre().to_vec());
-        Opaque { function, temperature: self.temperature, centre, scatter, scales }
+        Opaque { coordinates: None, function, temperature: self.temperature, centre, scatter, scales }
     }
 
     fn assemble(&self, sampler: &Sampler, from: Beginning<f64>) -> Result<Box<dyn Chain>> {
         let sampler = self.resolve(Some(sampler))?;
         let rules = Rules::of(&sampler);
         match &self.kind {
-            Kind::Gaussian(gaussian) if self.is_exact(&sampler) => {
+            Kind::Gaussian(gaussian) if rules.is_exact() => {
                 let preconditioner = rules.process.preconditioner.unwrap_or(Preconditioner::Diagonal);
                 let ground = Quadratic::new(gaussian, self.temperature, preconditioner);
                 match (rules.process.local, rules.kernel) {
@@ -287,8 +245,18 @@ impl Density {
                     _ => DensityChain::<Exact<Global<Quadratic>>>::build(self, ground, rules, from),
                 }
             }
-            Kind::Regression(.., Some(posterior)) if self.is_exact(&sampler) => {
+            Kind::Regression(.., Some(posterior)) if rules.is_exact() => {
                 DensityChain::<Exact<Global<Posterior>>>::build(self, posterior.clone(), rules, from)
+            }
+            Kind::Regression(.., Some(posterior))
+                if rules.process.preconditioner == Some(Preconditioner::Dense) =>
+            {
+                let [centre, scales] = [0.0, 1.0].map(|value| vec![value; self.dimension()]);
+                let (function, coordinates) =
+                    (Arc::new(posterior.clone()), Some(Box::new(posterior.clone()) as _));
+                let (temperature, scatter) = (self.temperature, scales.clone());
+                let ground = Opaque { coordinates, function, temperature, centre, scatter, scales };
+                DensityChain::<Corrected>::build(self, ground, rules, from)
             }
             _ => DensityChain::<Corrected>::build(self, self.opaque(), rules, from),
         }
@@ -342,45 +310,7 @@ impl Model for Density {
     }
 
     fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
-        let mut sampler = sampler.copied().unwrap_or(Sampler::ForwardEventChain(Process::default()));
-        sampler.validate()?;
-        let kernel = Rules::of(&sampler).kernel;
-        match &mut sampler {
-            Sampler::ForwardEventChain(process)
-            | Sampler::BouncyParticle(process)
-            | Sampler::ZigZag(process) => {
-                self.fill(process, kernel)?;
-            }
-            Sampler::Metropolis(_) => {}
-            _ => {
-                ensure!(false, "for a density, use ForwardEventChain, BouncyParticle, ZigZag or Metropolis");
-            }
-        }
-        let is_exact = self.is_exact(&sampler);
-        ensure!(
-            is_exact || sampler.process().is_none_or(|process| process.sweep_time.is_none()),
-            "sweep_time needs exact event times. Here a sweep is one trip with a Metropolis test: set refresh_time"
-        );
-        if let Sampler::ForwardEventChain(Process { refreshment, local, .. }) = &mut sampler {
-            let best =
-                if is_exact && *local != Some(true) { Refreshment::Orthogonal } else { Refreshment::Full };
-            match *refreshment.get_or_insert(best) {
-                Refreshment::Orthogonal => {
-                    ensure!(
-                        is_exact,
-                        "refreshment 'orthogonal' needs exact event times: here each trip draws a new velocity"
-                    );
-                }
-                Refreshment::Switch => {
-                    ensure!(
-                        self.dimension() > 2,
-                        "refreshment 'switch' needs two directions across the gradient: 3 coordinates"
-                    );
-                }
-                Refreshment::Full => {}
-            }
-        }
-        Ok(sampler)
+        choice::resolve(self, sampler)
     }
 
     fn observables(&self) -> Vec<(&str, Cost)> {
@@ -398,7 +328,7 @@ impl Model for Density {
     fn least_warmup(&self, sampler: &Sampler) -> u64 {
         // A frame is learnt from the second half, and half of that must outnumber the coordinates to span them.
         match self.dimension() {
-            _ if self.is_exact(sampler) => 128,
+            _ if Rules::of(sampler).is_exact() => 128,
             50..150 => 512,
             _ => 256,
         }

@@ -21,7 +21,8 @@ pub fn describe(py: Python<'_>, sampler: Sampler) -> PyResult<(&'static str, Bou
         arguments.set_item("preconditioner", process.preconditioner.map(Preconditioner::name))?;
         arguments.set_item("refresh_time", process.refresh_time)?;
         arguments.set_item("sweep_time", process.sweep_time)?;
-        arguments.set_item("local", process.local)
+        arguments.set_item("local", process.local)?;
+        arguments.set_item("corrected", process.corrected)
     };
     let name = match sampler {
         Sampler::EventChain(EventChain { variant, chain_length, reversible, lifting }) => {
@@ -115,11 +116,12 @@ pub fn process(
     refresh_time: Option<f64>,
     sweep_time: Option<f64>,
     local: Option<bool>,
+    corrected: Option<bool>,
     refreshment: Option<&str>,
 ) -> PyResult<PySampler> {
     let (preconditioner, refreshment) =
         (preconditioner.map(str::parse).transpose()?, refreshment.map(str::parse).transpose()?);
-    let process = Process { preconditioner, refresh_time, sweep_time, local, refreshment };
+    let process = Process { preconditioner, refresh_time, sweep_time, local, corrected, refreshment };
     checked(match name {
         "ZigZag" => Sampler::ZigZag(process),
         "BouncyParticle" => Sampler::BouncyParticle(process),

@@ -170,6 +170,8 @@ pub struct Process {
     pub sweep_time: Option<f64>,
     /// For Gaussians: whether an event turns only the one or two coordinates of a factor.
     pub local: Option<bool>,
+    /// Whether it runs in steps with a Metropolis test, as it must where no event times can be had.
+    pub corrected: Option<bool>,
     /// For forward event chains only.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refreshment: Option<Refreshment>,

@@ -14,6 +14,9 @@ use crate::pdmp::chain::Sample;
 use crate::pdmp::exact::Flow;
 use crate::pdmp::kernel::Kernel;
 
+/// The clocks that are wound at once.
+const BLOCK: usize = 512;
+
 /// Sources of events, whose rates are linear in time.
 pub trait Clocks: Default + Send + Serialize + DeserializeOwned {
     const FORMAT: &'static str;
@@ -28,6 +31,15 @@ pub trait Clocks: Default + Send + Serialize + DeserializeOwned {
     fn rate(&self, clock: usize, sample: &Sample, now: f64) -> (f64, f64);
 
     fn ring(&mut self, clock: usize, precision: &Precision, kernel: Kernel, sample: &mut Sample, now: f64);
+
+    /// The time at which a clock rings next after `now`, or infinity if that is after `end`.
+    #[inline(always)]
+    fn next(&self, clock: usize, sample: &mut Sample, [now, end]: [f64; 2], budget: &mut i64) -> f64 {
+        let (start, slope) = self.rate(clock, sample, now);
+        let time = now + arrival(start, slope, &mut sample.random);
+        (sample.counters.proposals, *budget) = (sample.counters.proposals + 1, *budget - 1);
+        std::hint::select_unpredictable(time < end, time, f64::INFINITY)
+    }
 
     /// The other clocks whose rates a ring changes.
     fn near(&self, clock: usize, precision: &Precision) -> impl Iterator<Item = usize>;
@@ -149,10 +161,15 @@ impl Clocks for Pairs {
     #[inline(always)]
     fn ring(&mut self, clock: usize, _: &Precision, kernel: Kernel, sample: &mut Sample, now: f64) {
         let pair = &self.pairs[clock];
+        if let [i, j] = pair.ends.map(|end| end as usize)
+            && i == j
+        {
+            let velocity = kernel.rebound(sample.v[i], &mut sample.random);
+            return set_velocity(sample, i, velocity, now);
+        }
         let (gradient, mut v) = pair.read(sample, now);
         kernel.turn(&mut v, &gradient, 0.0, &mut sample.random);
-        // The first end last, since only that has turned if they are one.
-        for end in [1, 0] {
+        for end in 0..2 {
             set_velocity(sample, pair.ends[end] as usize, v[end], now);
         }
     }
@@ -171,6 +188,8 @@ pub struct Local<C> {
     queue: Option<EventQueue>,
     /// The clocks that have been wound since the run began.
     wound: usize,
+    /// Of the latest block of those, the ones that have none near them and are still to ring, with their times.
+    lone: Vec<(usize, f64)>,
     now: f64,
     duration: f64,
 }
@@ -191,29 +210,37 @@ impl<C: Clocks> Flow for Local<C> {
         sample: &mut Sample,
         budget: &mut i64,
     ) -> Result<bool> {
-        let (Self { clocks, queue, wound, now, duration }, precision) = (self, &terrain.precision);
+        let (Self { clocks, queue, wound, lone, now, duration }, precision) = (self, &terrain.precision);
         let count = clocks.count(precision);
-        let next = |clocks: &C, clock: usize, sample: &mut Sample, now: f64, budget: &mut i64| {
-            let (start, slope) = clocks.rate(clock, sample, now);
-            let time = now + arrival(start, slope, &mut sample.random);
-            (sample.counters.proposals, *budget) = (sample.counters.proposals + 1, *budget - 1);
-            if time < *duration { time } else { f64::INFINITY }
-        };
-        while *wound < count && *budget > 0 {
-            let time = next(clocks, *wound, sample, *now, budget);
-            if clocks.near(*wound, precision).next().is_some() {
-                queue.get_or_insert_with(|| EventQueue::new(count)).schedule(*wound, time);
-            } else if time.is_finite() {
-                // A clock with none near it needs no queue, and runs to the end on its own.
-                clocks.ring(*wound, precision, kernel, sample, time);
-                (*now, sample.counters.events) = (time, sample.counters.events + 1);
-                continue;
+        let duration = *duration;
+        // Clocks with none near them need no queue. They ring in rounds, in which no branch waits for a time.
+        while (*wound < count || !lone.is_empty()) && *budget > 0 {
+            let mut kept = 0;
+            if lone.is_empty() {
+                lone.resize(BLOCK.min(count - *wound), (0, 0.0));
+                for clock in *wound..*wound + lone.len() {
+                    let time = clocks.next(clock, sample, [0.0, duration], budget);
+                    if clocks.near(clock, precision).next().is_some() {
+                        queue.get_or_insert_with(|| EventQueue::new(count)).schedule(clock, time);
+                    } else {
+                        (lone[kept], kept) = ((clock, time), kept + usize::from(time < duration));
+                    }
+                }
+                *wound += lone.len();
+            } else {
+                for k in 0..lone.len() {
+                    let (clock, time) = lone[k];
+                    clocks.ring(clock, precision, kernel, sample, time);
+                    let time = clocks.next(clock, sample, [time, duration], budget);
+                    (lone[kept], kept) = ((clock, time), kept + usize::from(time < duration));
+                }
+                sample.counters.events += lone.len() as u64;
             }
-            (*wound, *now) = (*wound + 1, 0.0);
+            lone.truncate(kept);
         }
         while *budget > 0 {
             let Some(queue) = queue.as_mut().filter(|queue| queue.first().1.is_finite()) else {
-                add_scaled(&mut sample.z, *duration, &sample.v);
+                add_scaled(&mut sample.z, duration, &sample.v);
                 return Ok(true);
             };
             let clock;
@@ -221,10 +248,21 @@ impl<C: Clocks> Flow for Local<C> {
             clocks.ring(clock, precision, kernel, sample, *now);
             sample.counters.events += 1;
             for other in clocks.near(clock, precision).chain([clock]) {
-                queue.schedule(other, next(clocks, other, sample, *now, budget));
+                queue.schedule(other, clocks.next(other, sample, [*now, duration], budget));
             }
         }
         Ok(false)
+    }
+
+    fn refresh(&self, terrain: &Quadratic, kernel: Kernel, Sample { v, random, .. }: &mut Sample) {
+        let before = v.clone();
+        kernel.draw(v, random);
+        // A coordinate on its own needs only a new speed. A new direction would make a random walk of it.
+        for (i, v) in
+            v.iter_mut().enumerate().filter(|one| terrain.precision.couplings.row(one.0).0.is_empty())
+        {
+            *v = v.copysign(before[i]);
+        }
     }
 
     fn lag(&self) -> f64 {

@@ -15,7 +15,7 @@ use super::{Opaque, Reading};
 use crate::engine::linear::add_scaled;
 use crate::engine::thinning::exponential;
 use crate::pdmp::chain::{Motion, Rules, Sample, effort};
-use crate::pdmp::exact::{crossing, jittered};
+use crate::pdmp::exact::jittered;
 use crate::pdmp::kernel::Kernel;
 use crate::pdmp::window::{Window, centre, widest_spread};
 use crate::{Preconditioner, Result};
@@ -150,7 +150,7 @@ impl Corrected {
             row.truncate(d);
             self.frame.unpush(row);
         }
-        self.crossing = crossing(widest_spread(&rows).max(self.unit));
+        self.crossing = rules.crossing(widest_spread(&rows).max(self.unit));
         self.frame.pull(&mut mean_gradient);
         let mut in_units = vec![0.0; d];
         add_scaled(&mut in_units, self.unit, &mean_gradient);
@@ -214,7 +214,7 @@ impl Motion for Corrected {
         if rules.process.preconditioner == Some(Preconditioner::Identity) {
             motion.flatten();
         }
-        (motion.step, motion.crossing) = (0.4 * motion.aims(rules).0, crossing(motion.unit));
+        (motion.step, motion.crossing) = (0.4 * motion.aims(rules).0, rules.crossing(motion.unit));
         motion
     }
 

@@ -109,8 +109,10 @@ fn shown(x: &[f64]) -> String {
     format!("[{}{}]", first.join(", "), if x.len() > 8 { ", ..." } else { "" })
 }
 
-/// A density at a temperature, in its own coordinates.
+/// A density at a temperature.
 pub struct Opaque {
+    /// The coordinates that `function` takes, unless they are the density's own.
+    pub coordinates: Option<Box<dyn Ground>>,
     pub function: Arc<dyn LogDensity>,
     pub temperature: f64,
     /// Chains start about this point, with these standard deviations.
@@ -131,11 +133,14 @@ impl Opaque {
 
 impl Ground for Opaque {
     fn place(&self, z: &[f64], x: &mut [f64]) {
-        x.copy_from_slice(z);
+        match &self.coordinates {
+            Some(coordinates) => coordinates.place(z, x),
+            None => x.copy_from_slice(z),
+        }
     }
 
     fn locate(&self, x: &[f64]) -> Vec<f64> {
-        x.to_vec()
+        self.coordinates.as_ref().map_or_else(|| x.to_vec(), |coordinates| coordinates.locate(x))
     }
 
     fn start(&self, random: &mut Random) -> Result<Vec<f64>> {

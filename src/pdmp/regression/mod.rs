@@ -8,8 +8,10 @@ mod links;
 mod subsample;
 mod terrain;
 
+use std::sync::OnceLock;
+
 use faer::linalg::matmul::matmul;
-use faer::{Accum, ColMut, ColRef, MatRef, Par};
+use faer::{Accum, ColMut, ColRef, Mat, MatRef, Par};
 use fit::Fit;
 pub use terrain::Posterior;
 
@@ -21,6 +23,8 @@ use crate::{Json, Result, Stop, fingerprint, json};
 
 /// With more coefficients than this, no Hessian is formed.
 const MOST_FITTED: usize = 1024;
+/// Rows of fewer entries do not fill enough vectors.
+const SHORT_ROW: usize = 48;
 
 /// Adds `factor` times the product of `matrix` and `x` to `sum`.
 fn add_product(sum: &mut [f64], factor: f64, matrix: MatRef<f64>, x: &[f64]) {
@@ -38,6 +42,8 @@ pub struct Regression {
     pub dimension: usize,
     /// Row by row, in the coordinates of the fit if there is one.
     rows: Vec<f64>,
+    /// The same, for products with all rows if those are short.
+    by_columns: OnceLock<Mat<f64>>,
     prior_precision: f64,
     fit: Option<Fit>,
     /// A point near the bulk, and the standard deviation of each coefficient there when all others are held.
@@ -101,19 +107,29 @@ impl Regression {
                 (vec![0.0; dimension], curvatures.iter().map(|curvature| curvature.sqrt().recip()).collect())
             }
         };
-        Ok(Self { dimension, rows, prior_precision, fit, centre, scales, description })
+        Ok(Self {
+            dimension,
+            rows,
+            by_columns: OnceLock::new(),
+            prior_precision,
+            fit,
+            centre,
+            scales,
+            description,
+        })
     }
 
     fn matrix(&self) -> MatRef<'_, f64> {
-        MatRef::from_row_major_slice(&self.rows, self.rows.len() / self.dimension, self.dimension)
+        let rows = MatRef::from_row_major_slice(&self.rows, self.rows.len() / self.dimension, self.dimension);
+        if self.dimension < SHORT_ROW {
+            self.by_columns.get_or_init(|| rows.to_owned()).as_ref()
+        } else {
+            rows
+        }
     }
 
     pub fn entries(&self) -> usize {
         self.rows.len()
-    }
-
-    pub fn is_fitted(&self) -> bool {
-        self.fit.is_some()
     }
 
     /// The distance of `x` from the mode, in standard deviations of the fit.

@@ -5,6 +5,8 @@
 //! `r(s) = f(p + s) - f(p) - f'(p) s` and f is the logistic function. By Taylor's theorem |r(s)| is at most `c s^2 / 2`,
 //! with c the largest |f''| between p and p + s. So within a ball about the mode, the row's rate of events is at most
 //! `c |a|^3 |z|^2 |v| / 2`. The sum of these bounds falls as one over the root of the number of rows.
+//!
+//! For an outlying row it is better to use that f lies between 0 and 1: |r(s)| is at most `1 + f'(p) |s|`.
 
 use rand::RngExt;
 
@@ -38,34 +40,65 @@ fn remainder(predictor: f64, shift: f64) -> f64 {
     change - slope * shift
 }
 
+/// In a bound, |z|^2 counts as at least this.
+fn least_square(dimension: usize) -> f64 {
+    0.5 * dimension as f64
+}
+
 /// In the coordinates of a temperature, where z stands for `spread z` and the energy is over `spread^2`.
 #[derive(Debug)]
 pub struct Subsample {
-    /// The rows with their squared lengths, by their bounds over |z|^2 |v|.
+    /// The rows by their bounds over |z|^2 |v|, each with the square of the shift at which its curved bound is that.
     table: AliasTable<(u32, f64)>,
     pub radius: f64,
     spread: f64,
 }
 
-impl Subsample {
-    /// `None` if `is_worthwhile` refuses the rate of candidates that a typical point has.
-    pub fn new(
-        regression: &Regression,
-        fit: &Fit,
-        spread: f64,
-        is_worthwhile: impl Fn(f64) -> bool,
-    ) -> Option<Self> {
+/// Roughly the rate of events that the remainders have, for each coordinate. It is small for a nearly normal posterior.
+pub fn roughness(regression: &Regression, fit: &Fit, spread: f64) -> f64 {
+    let rate = |(length, predictor)| 0.4 * share(length, predictor, 2.0, spread, 2.0).0;
+    lengths(regression, fit).map(rate).sum::<f64>() / regression.dimension as f64
+}
+
+fn lengths<'a>(regression: &'a Regression, fit: &'a Fit) -> impl Iterator<Item = (f64, f64)> + 'a {
+    regression.rows.chunks(regression.dimension).map(norm).zip(fit.predictors.iter().copied())
+}
+
+/// A row's bound over |z|^2 |v| within `radius`, if |z|^2 counts as at least `least`; and the curved bound alone.
+fn share(length: f64, predictor: f64, radius: f64, spread: f64, least: f64) -> (f64, f64) {
+    let reach = 1.001 * radius * spread * length;
+    let curved = 0.5 * curvature_bound(predictor, reach) * spread * length.powi(3);
+    let outlying =
+        if reach > 1.0 { (1.0 + weight(predictor) * reach) * length / spread / least } else { curved };
+    (curved.min(outlying), curved)
+}
+
+/// The bounds within one ball, before they are made a table.
+pub struct Bounds {
+    rows: Vec<((u32, f64), f64)>,
+    radius: f64,
+    spread: f64,
+    /// The rate of candidates at a typical point.
+    pub rate: f64,
+}
+
+impl Bounds {
+    /// The ball reaches `margin` beyond the typical distance from the mode.
+    pub fn new(regression: &Regression, fit: &Fit, spread: f64, margin: f64) -> Self {
         let d = regression.dimension;
-        // A normal law lies outside with a chance below 1 / rows.
-        let radius = (d as f64).sqrt() + (2.0 * (fit.predictors.len() as f64).ln()).sqrt().max(2.0);
-        let bound = |(k, (row, &predictor)): (usize, (&[f64], &f64))| {
-            let length = norm(row);
-            let curvature = curvature_bound(predictor, 1.001 * radius * spread * length);
-            ((k as u32, length * length), 0.5 * curvature * spread * length.powi(3))
+        let radius = (d as f64).sqrt() + margin;
+        let row = |(k, (length, predictor)): (usize, (f64, f64))| {
+            let (share, curved) = share(length, predictor, radius, spread, least_square(d));
+            ((k as u32, length * length * (share / curved)), share)
         };
-        let bounds: Vec<_> = regression.rows.chunks(d).zip(&fit.predictors).enumerate().map(bound).collect();
-        let rate = bounds.iter().map(|row| row.1).sum::<f64>() * (d as f64).powf(1.5);
-        (rate < 1e12 && is_worthwhile(rate)).then(|| Self { table: AliasTable::new(bounds), radius, spread })
+        let rows: Vec<_> = lengths(regression, fit).enumerate().map(row).collect();
+        Self { rate: rows.iter().map(|row| row.1).sum::<f64>() * (d as f64).powf(1.5), rows, radius, spread }
+    }
+}
+
+impl Subsample {
+    pub fn new(Bounds { rows, radius, spread, .. }: Bounds) -> Self {
+        Self { table: AliasTable::new(rows), radius, spread }
     }
 
     /// The time up to which a flight from `sample` has at most about a thousand candidates.
@@ -86,7 +119,8 @@ impl Subsample {
         let (Sample { z, v, random, counters }, d) = (sample, regression.dimension);
         // |z|^2 is convex along the flight, and so largest at one of its ends.
         let (near, speed) = (dot(z, z), norm(v));
-        let farthest = near.max(near + duration * (2.0 * dot(z, v) + duration * speed * speed));
+        let farthest =
+            near.max(near + duration * (2.0 * dot(z, v) + duration * speed * speed)).max(least_square(d));
         let (pace, mut time) = ((self.table.total() * farthest * speed).recip(), 0.0);
         loop {
             time += pace * exponential(random);
@@ -97,8 +131,8 @@ impl Subsample {
             let &((k, square), share) = self.table.draw(random);
             let row = &regression.rows[k as usize * d..][..d];
             let (shift, uniform) = (dot(row, z) + time * dot(row, v), random.random::<f64>());
-            // The same bound with the row's own shift in place of |a| |z| is far lower, and needs no exponential.
-            if !confirm(shift * shift, square * farthest, uniform * square * farthest)? {
+            // The curved bound with the row's own shift in place of |a| |z| is far lower, and needs no exponential.
+            if shift * shift <= uniform * square * farthest {
                 continue;
             }
             row.clone_into(gradient);

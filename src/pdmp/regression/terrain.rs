@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use super::fit::Fit;
 use super::full::{self, Line};
-use super::subsample::Subsample;
-use super::{Regression, add_product};
+use super::subsample::{Bounds, Subsample, roughness};
+use super::{Regression, add_product, product};
 use crate::engine::linear::{add_scaled, dot, normals, scale};
 use crate::pdmp::chain::{Ground, Sample, effort};
 use crate::pdmp::exact::{Parabola, Terrain};
 use crate::pdmp::kernel::Kernel;
-use crate::{Random, Result};
+use crate::{LogDensity, Random, Result};
 
 /// A flight that would cross the ball's surface within this distance counts as having crossed it.
 const SKIN: f64 = 1e-9;
@@ -23,7 +23,10 @@ pub struct Posterior {
     regression: Arc<Regression>,
     /// The root of the temperature.
     spread: f64,
-    subsample: Option<Arc<Subsample>>,
+    /// One or two balls, the smaller first; or none, if all rows are used everywhere.
+    balls: Arc<[Subsample]>,
+    /// See [`roughness`].
+    pub roughness: f64,
 }
 
 impl Posterior {
@@ -31,16 +34,26 @@ impl Posterior {
     pub fn new(regression: &Arc<Regression>, temperature: f64, subsample: Option<bool>) -> Option<Self> {
         let (fit, spread) = (regression.fit.as_ref()?, temperature.sqrt());
         let (n, d) = (fit.predictors.len() as f64, regression.dimension as f64);
-        // Nanoseconds for a unit of time. Events of rows turn the velocity at random, which slows the process.
-        let by_all = (0.4 * d.sqrt() + 1.0) * (300.0 + n * (5.0 + 0.6 * d));
-        let by_rows = |rate: f64| rate * (20.0 + 0.5 * d) * (1.0 + rate / (5.0 * d.powf(2.5)));
-        let is_worthwhile = |rate| subsample.unwrap_or_else(|| by_rows(rate) < by_all);
-        let subsample = Subsample::new(regression, fit, spread, is_worthwhile).map(Arc::new);
-        Some(Self { regression: regression.clone(), spread, subsample })
+        let (roughness, mut balls) = (roughness(regression, fit, spread), Vec::new());
+        if subsample != Some(false) {
+            // A normal law lies outside the larger ball with a chance below 1 / n. Where successes are rare, the bounds
+            // grow fast with the radius, and a smaller ball pays.
+            let outer = Bounds::new(regression, fit, spread, (2.0 * n.ln()).sqrt().max(2.0));
+            let inner = (outer.rate > 100.0).then(|| Bounds::new(regression, fit, spread, 1.3));
+            let inner = inner.filter(|inner| inner.rate < outer.rate / 2.0);
+            let rate = inner.as_ref().map_or(outer.rate, |inner| inner.rate + 0.04 * outer.rate);
+            // Nanoseconds for a unit of time. Events of rows turn the velocity at random, which slows the process.
+            let by_all = 500.0 + n * (7.0 + 0.7 * d);
+            let by_rows = rate * (20.0 + 0.5 * d) * (1.0 + 2.0 * roughness);
+            if outer.rate < 1e12 && subsample.unwrap_or(by_rows < by_all) {
+                balls.extend(inner.into_iter().chain([outer]).map(Subsample::new));
+            }
+        }
+        Some(Self { regression: regression.clone(), spread, balls: balls.into(), roughness })
     }
 
     pub fn is_subsampled(&self) -> bool {
-        self.subsample.is_some()
+        !self.balls.is_empty()
     }
 
     fn fit(&self) -> &Fit {
@@ -53,6 +66,18 @@ fn passage(Sample { z, v, .. }: &Sample, radius: f64) -> ([f64; 2], f64) {
     let (square, outward) = (dot(v, v), dot(z, v));
     let half = (outward * outward - square * (dot(z, z) - radius * radius)).sqrt();
     ([(-outward - half) / square, (half - outward) / square], SKIN / square.sqrt())
+}
+
+/// In the coordinates of the fit, for corrected steps.
+impl LogDensity for Posterior {
+    fn evaluate(&self, z: &[f64], gradient: &mut [f64]) -> Result<f64> {
+        let mut x = vec![0.0; z.len()];
+        self.place(z, &mut x);
+        let value = self.regression.evaluate(&x, gradient)?;
+        let pulled = product(self.fit().coloring.transpose(), gradient);
+        gradient.iter_mut().zip(pulled).for_each(|(entry, pulled)| *entry = self.spread * pulled);
+        Ok(value)
+    }
 }
 
 impl Ground for Posterior {
@@ -90,14 +115,25 @@ impl Terrain for Posterior {
         work: (&mut Scratch, &mut i64),
     ) -> Result<f64> {
         let ((scratch, budget), regression, fit) = (work, &*self.regression, self.fit());
-        let radius = self.subsample.as_ref().map_or(f64::NAN, |subsample| subsample.radius);
-        let ([entry, exit], skin) = passage(sample, radius);
-        let Some(subsample) = self.subsample.as_ref().filter(|_| entry <= skin && exit > skin) else {
+        let mut limit = limit;
+        let holds = |ball: &&Subsample| {
+            let ([entry, exit], skin) = passage(sample, ball.radius);
+            let is_inside = entry <= skin && exit > skin;
+            limit = limit.min(if is_inside {
+                exit
+            } else if entry > skin {
+                entry
+            } else {
+                limit
+            });
+            is_inside
+        };
+        let Some(subsample) = self.balls.iter().find(holds) else {
             *budget -= 8 * effort(regression.entries());
-            let limit = if entry > skin { limit.min(entry) } else { limit };
+
             return full::fly((regression, fit, self.spread), kernel, sample, limit, &mut scratch.line);
         };
-        let (limit, before) = (limit.min(exit).min(subsample.horizon(sample)), sample.counters.proposals);
+        let (limit, before) = (limit.min(subsample.horizon(sample)), sample.counters.proposals);
         self.uphill(&sample.z, scratch);
         let normal = Parabola { gradient: &mut scratch.gradient, bend: None };
         let candidate = normal.candidate(kernel, sample);
