@@ -60,6 +60,12 @@ pub(crate) fn ensure_positive(name: &str, value: f64) -> Result<()> {
     Ok(())
 }
 
+/// The first entries of a point, for a message.
+pub(crate) fn shown(x: &[f64]) -> String {
+    let first: Vec<String> = x.iter().take(8).map(|entry| format!("{entry:?}")).collect();
+    format!("[{}{}]", first.join(", "), if x.len() > 8 { ", ..." } else { "" })
+}
+
 /// The error for a name that is not among `known`, with the nearest one suggested.
 pub(crate) fn unknown_name(what: &str, name: &str, known: &[&str]) -> Error {
     let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), other);

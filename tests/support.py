@@ -94,15 +94,19 @@ def two_particles(dim, packing_fraction):
 def assert_reproduces(model, sampler, known, *, draws=1000, **options):
     """Each quantity of `known` is within four standard errors, which are at most its ceiling of the value.
 
-    `known` maps a quantity to (value, its own error, ceiling). As a user would, this extends a run whose
-    errors are too large or unreliable. The means have no say in that.
+    `known` maps a quantity to (value, its own error, ceiling). As a user would, this extends the run for the
+    quantities whose errors are too large or unreliable. The means have no say in that.
     """
-    for factor in (1, 2, 4):
+    pending = dict(known)
+    for factor in (1, 2, 4, 8):
         trace = nr.sample(model, sampler, draws=factor * draws, seed=1, **{"observe": "pressure"} | options)
-        rows = [(trace.estimate(quantity), *row) for quantity, row in known.items()]
-        if all(found.reliable and found.error <= ceiling * abs(value) for found, value, _, ceiling in rows):
-            break
-    for found, value, error, ceiling in rows:
-        assert found.reliable, found
-        assert found.error <= ceiling * abs(value), found
-        assert abs(found.mean - value) <= 4 * np.hypot(found.error, error), (found, value)
+        for quantity, (value, error, ceiling) in list(pending.items()):
+            found = trace.estimate(quantity)
+            if found.reliable and found.error <= ceiling * abs(value):
+                assert abs(found.mean - value) <= 4 * np.hypot(found.error, error), (found, value)
+                del pending[quantity]
+        if not pending:
+            return
+    pytest.fail(
+        f"not precise enough: {[(trace.estimate(quantity), row) for quantity, row in pending.items()]}"
+    )

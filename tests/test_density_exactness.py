@@ -50,10 +50,14 @@ def normal_laws(mean, covariance):
     return [*laws, law(lambda x: np.sum(((x - mean) @ whitening) ** 2, -1), stats.chi2(len(mean)))]
 
 
-# No diagonal entry outweighs its row, so the local factors are saddles. The last coordinate has no partner.
-KNOTTED = np.array([[1, 0.7, 0.6, 0], [0.7, 1, 0.7, 0], [0.6, 0.7, 1, 0], [0, 0, 0, 1]]) * np.outer(*[[1, 2, 0.5, 1]] * 2)
+# No diagonal entry outweighs its row, so local factors are saddles. The last coordinate has no partner.
+KNOTTED = np.array([[1, 0.7, 0.6, 0], [0.7, 1, 0.7, 0], [0.6, 0.7, 1, 0], [0, 0, 0, 1]]) * np.outer(
+    *[[1, 2, 0.5, 1]] * 2
+)
 WAYS = {
-    f"{name} {preconditioner} {'local' if local else 'global'}": process(preconditioner=preconditioner, local=local)
+    f"{name} {preconditioner} {'local' if local else 'global'}": process(
+        preconditioner=preconditioner, local=local
+    )
     for name, process in PROCESSES.items()
     for preconditioner in ("identity", "diagonal", "dense")
     for local in (False, True)
@@ -83,6 +87,24 @@ def test_an_isotropic_gaussian_from_its_mode(sampler, n):
     assert_laws(nr.Gaussian(np.zeros(n)), sampler, laws, draws=4000, initial=np.zeros(n))
 
 
+def test_switches_leave_the_mode_of_a_round_law():
+    laws = normal_laws(np.zeros(6), np.eye(6))
+    assert_laws(
+        nr.Gaussian(np.zeros(6)), nr.ForwardEventChain("switch"), laws, draws=4000, initial=np.zeros(6)
+    )
+
+
+@pytest.mark.parametrize("n", [1, 3])
+def test_no_replica_freezes_after_a_start_on_a_straight_tail(n):
+    def function(x):
+        return (3 * x - (grown := np.exp(np.minimum(x, 600)))).sum(), 3 - grown
+
+    trace = nr.sample(
+        nr.LogDensity(function, [-1000, 20, -5][-n:] if n > 1 else -30), draws=300, replicas=40, seed=1
+    )
+    assert np.all(abs(trace["x"].std(1) / stats.loggamma(3).std() - 1) < 0.35)
+
+
 @pytest.mark.parametrize("preconditioner", ["diagonal", None])
 @each("process", PROCESSES)
 def test_an_autoregression(process, preconditioner):
@@ -99,7 +121,10 @@ def loggamma(x):
 
 
 def student(freedom):
-    return lambda x: (-(freedom + 1) / 2 * math.log1p(x[0] ** 2 / freedom), -(freedom + 1) * x / (freedom + x**2))
+    return lambda x: (
+        -(freedom + 1) / 2 * math.log1p(x[0] ** 2 / freedom),
+        -(freedom + 1) * x / (freedom + x**2),
+    )
 
 
 LINES = {
@@ -128,7 +153,9 @@ def test_skewed_coordinates_that_are_mixed_scaled_and_far_from_the_start(sampler
         return (shapes @ y - grown.sum()) * 2, (shapes - grown) @ unmixing * 2
 
     laws = [law(lambda x, k=k: (x - centre) @ unmixing[k], stats.loggamma(shapes[k])) for k in range(3)]
-    assert_laws(nr.LogDensity(function, np.zeros(3), temperature=2), sampler, laws, draws=2500, precision=0.03)
+    assert_laws(
+        nr.LogDensity(function, np.zeros(3), temperature=2), sampler, laws, draws=2500, precision=0.03
+    )
 
 
 def regression_data(kind):

@@ -1,7 +1,7 @@
 """Users' log densities on their way to Rust, as Python functions or as machine code."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,19 +30,20 @@ def tidy(result: Any, n: int) -> tuple[float, Floats]:
 
 @dataclass(frozen=True)
 class MachineCode:
-    """A function of the type `_SIGNATURE`, and perhaps the Python function that it was made from."""
+    """Keeps functions of the type `_SIGNATURE` alive, beside the Python functions that they were made from."""
 
-    pointer: Any
-    source: Callable[[Floats], Any] | None = None
+    pointers: Sequence[Any]
+    sources: Sequence[Callable[[Floats], Any]] = ()
 
     @property
     def address(self) -> int:
-        return ctypes.cast(getattr(self.pointer, "ctypes", self.pointer), ctypes.c_void_p).value or 0
+        """Of the first, which is the density."""
+        return ctypes.cast(getattr(self.pointers[0], "ctypes", self.pointers[0]), ctypes.c_void_p).value or 0
 
     def __call__(self, x: Floats) -> None:
         """Raise the exception that the machine code met at `x`, and had no way to pass on."""
-        if self.source is not None:
-            tidy(self.source(x.copy()), len(x))
+        for result in [source(x.copy()) for source in self.sources][:1]:
+            tidy(result, len(x))
 
 
 def wrapped(function: Any, length: int) -> Any:
@@ -69,15 +70,15 @@ def machine_code(function: Any, initial: Floats) -> MachineCode | None:
     """``None`` if the function needs the interpreter."""
     if getattr(function, "targetoptions", {}).get("nopython"):
         tidy(function(initial.copy()), len(initial))
-        return MachineCode(wrapped(function, len(initial)), function)
+        return MachineCode([wrapped(function, len(initial))], [function])
     pointer = getattr(function, "ctypes", function)
     if not isinstance(pointer, ctypes._CFuncPtr):  # type: ignore[attr-defined]
         return None
-    count, *arrays = pointer.argtypes or [None]
+    count, *arrays = pointer.argtypes or [ctypes.c_void_p]
     if (
         pointer.restype is not None
         or count not in (ctypes.c_size_t, ctypes.c_ssize_t)
         or arrays != 3 * [ctypes.POINTER(ctypes.c_double)]
     ):
         raise TypeError(f"a function pointer must declare the type {_SIGNATURE}")
-    return MachineCode(function)
+    return MachineCode([function])

@@ -14,6 +14,8 @@ def _numbers(name: str, values: Any) -> NDArray[Any]:
     if str(getattr(values, "dtype", "")).lower().startswith("categor"):
         raise TypeError(f"{name} is categorical: give it a column for each level, as pandas.get_dummies does")
     array = np.asarray(values)
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.nan, _numbers(name, array))
     if array.dtype == object:
         array = np.where(np.asarray(values.isna()), np.nan, array) if hasattr(values, "isna") else array
         if text := next((entry for entry in array.flat if isinstance(entry, str | bytes)), None):
@@ -65,15 +67,21 @@ def outcomes(labels: Any) -> NDArray[np.bool_]:
     if array.ndim != 1:
         raise ValueError(f"y must have one label for each row, got the shape {array.shape}")
     missing = (
-        np.asarray(labels.isna()) if hasattr(labels, "isna") else (array != array) | np.equal(array, [None])
+        np.asarray(labels.isna()).ravel()
+        if hasattr(labels, "isna")
+        else (array != array) | (array == np.array(None))
     )
+    missing = missing | (labels.mask.ravel() if np.ma.is_masked(labels) else False)
     if missing.any():
         raise ValueError(f"y must not be NaN or missing, but it is in row {np.argmax(missing)}")
     try:
         classes = np.unique(array).tolist()
     except TypeError:
         raise ValueError(f"y must hold labels of two classes and of one type, got {labels!r:.80}") from None
-    is_plain = set(classes) <= {0, 1}
+    if getattr(kind := getattr(labels, "dtype", None), "ordered", False):
+        levels = list(kind.categories)  # type: ignore[union-attr]
+        classes = levels if len(levels) == 2 else sorted(classes, key=levels.index)
+    is_plain = classes in ([], [0], [1], [0, 1])
     if not is_plain and (len(classes) != 2 or any(isinstance(one, float) and one % 1 for one in classes)):
         raise ValueError(f"y must hold labels of two classes, such as 0 and 1, but it has {classes!r:.80}")
     successes: NDArray[np.bool_] = np.asarray(array == (1 if is_plain else classes[1]), bool)

@@ -40,7 +40,7 @@ class Density(Model):
         return 1
 
     def energy(self, x: ArrayLike) -> Any:
-        """Minus the log density at the temperature 1, for a point or a stack of them. It is not normalised."""
+        """Minus the log density at the temperature 1, not normalised, for a point or a stack of them."""
         return self._energies(np.atleast_1d(floats("x", x)))
 
 
@@ -111,11 +111,12 @@ def _fitted(mean: Floats, shape: tuple[int, ...]) -> Floats:
 
 
 class LogisticRegression(Density):
-    """The posterior of the coefficients ``x``, where a row succeeds with the chance ``1 / (1 + exp(-row @ x))``.
+    """The posterior of the coefficients ``x``, where the log odds of a success are ``row @ x``.
 
     Args:
         X: An array or a data frame, with a row for each observation. The columns are used as they are.
-        y: Labels of two classes. The one that sorts last, such as ``True`` or 1, is the success.
+        y: Labels of two classes. The success is the one that sorts last, such as ``True`` or 1, or the last
+            of ordered categories.
         prior_scale: The standard deviation of each coefficient's normal prior, whose mean is zero.
         intercept: Add a column of ones in front. Its coefficient has the same prior.
         temperature: It divides the whole energy, the prior's too.
@@ -149,8 +150,8 @@ class LogisticRegression(Density):
         arguments = {"X": X, "y": y, "prior_scale": float(prior_scale), "intercept": bool(intercept)}
         arguments |= {"temperature": float(temperature), "subsample": subsample, "columns": columns}
         labels = {} if columns is None else {"coefficient": np.array(["intercept"] * intercept + [*columns])}
-        names = {"_dimensions": {"x": ("coefficient",)}, "_labels": labels}
-        self._freeze(arguments, _core=core, is_subsampled=is_subsampled, **names)
+        axes = {"x": ("coefficient",)}
+        self._freeze(arguments, _core=core, is_subsampled=is_subsampled, _dimensions=axes, _labels=labels)
 
     def _stored(self) -> Model:
         return self if self.X.size <= _MOST_STORED else Absent.of(self)

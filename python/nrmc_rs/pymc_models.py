@@ -59,13 +59,12 @@ class PyMCModel(Density):
     def _core(self) -> _core.Model:  # type: ignore[override]
         x, initial, density, shapes, entries = pickle.loads(self._arguments["graph"])
         compiler = require("pymc.pytensorf", "bayes").compile
-        first, second = (compiler([x], outputs, mode="NUMBA") for outputs in (density, entries))
-        length = sum(int(np.prod(shape)) for _, shape in shapes)
-        code, transform = wrapped(first.vm.jit_fn, len(initial)), wrapped(second.vm.jit_fn, length)
-        both = MachineCode(code, lambda x: (first(x), second(x), transform)[0])
-        return _core.compiled_density(
-            both.address, both, (transform.address, shapes, _SCATTER), initial, self.temperature
-        )
+        lengths = len(initial), sum(int(np.prod(shape)) for _, shape in shapes)
+        functions = [compiler([x], outputs, mode="NUMBA") for outputs in (density, entries)]
+        code, transform = map(wrapped, (one.vm.jit_fn for one in functions), lengths)
+        machine = MachineCode((code, transform), functions)
+        named = (transform.address, shapes, _SCATTER)
+        return _core.compiled_density(code.address, machine, named, initial, self.temperature)
 
     def _stored(self) -> Model:
         return Absent.of(self)
@@ -85,8 +84,8 @@ def _plain(labels: Any) -> np.ndarray[Any, Any]:
 
 
 def _graph(model: Any) -> tuple[Any, Floats, list[Any], list[tuple[str, tuple[int, ...]]], list[Any]]:
-    """The vector of coordinates and its initial value; the log density and its gradient; the names and shapes of the
-    variables; and a zero with all their entries. No shared variable is left in these."""
+    """The vector of coordinates and its initial value; the log density and its gradient; the names and
+    shapes of the variables; and a zero with all their entries. No shared variable is left in these."""
     pymc, pytensor = require("pymc", "bayes"), require("pytensor", "bayes")
     tensor, free = pytensor.tensor, model.value_vars
     named = [one for one in model.unobserved_value_vars if not pymc.util.is_transformed_name(one.name)]

@@ -152,7 +152,9 @@ class Process(Sampler):
         local: bool | None = None,
         corrected: bool | None = None,
     ) -> None:
-        self._adopt(_core.process(self._name, preconditioner, refresh_time, sweep_time, local, corrected, None))
+        self._adopt(
+            _core.process(self._name, preconditioner, refresh_time, sweep_time, local, corrected, None)
+        )
 
 
 class ForwardEventChain(Process):
@@ -160,8 +162,8 @@ class ForwardEventChain(Process):
 
     Args:
         refreshment: How the velocity across the gradient is renewed. ``"orthogonal"`` draws it afresh from
-            time to time, ``"switch"`` swaps two of its directions at each event, and ``"full"`` draws the
-            whole velocity.
+            time to time, ``"switch"`` does that less often and swaps two of its directions at each event,
+            and ``"full"`` draws the whole velocity.
     """
 
     refreshment: str | None
@@ -177,7 +179,9 @@ class ForwardEventChain(Process):
         local: bool | None = None,
         corrected: bool | None = None,
     ) -> None:
-        self._adopt(_core.process(self._name, preconditioner, refresh_time, sweep_time, local, corrected, refreshment))
+        self._adopt(
+            _core.process(self._name, preconditioner, refresh_time, sweep_time, local, corrected, refreshment)
+        )
 
 
 class BouncyParticle(Process):

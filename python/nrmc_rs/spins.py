@@ -10,6 +10,8 @@ from ._arrays import Floats, floats
 from .couplings import Couplings, Matrix
 from .model import Model
 
+_DIMENSIONS = {"spins": ("site", "component"), "magnetization": ("component",), "vortices": ("site",)}
+
 
 class Spins(Model):
     """Unit vectors with the energy ``-sum(J[i, j] * S[i] @ S[j] for i < j) - field * sum(S[:, 0])``.
@@ -23,11 +25,7 @@ class Spins(Model):
         n: The number of spins.
     """
 
-    _dimensions = {
-        "spins": ("site", "component"),
-        "magnetization": ("component",),
-        "vortices": ("site",),
-    }
+    _dimensions = _DIMENSIONS
     components: ClassVar[int]
     couplings: Couplings
     temperature: float

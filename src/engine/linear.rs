@@ -26,7 +26,7 @@ pub fn dot_in<const LANES: usize>(a: &[f64], b: &[f64]) -> f64 {
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     #[inline(never)]
     fn long(a: &[f64], b: &[f64]) -> f64 {
-        widest!(_ => dot_in::<16>(a, b))
+        widest!(_simd => dot_in::<16>(a, b))
     }
     if a.len() < LONG { dot_in::<2>(a, b) } else { long(a, b) }
 }
@@ -45,7 +45,7 @@ pub fn add_scaled(sum: &mut [f64], factor: f64, step: &[f64]) {
     }
     #[inline(never)]
     fn long(sum: &mut [f64], factor: f64, step: &[f64]) {
-        widest!(_ => plain(sum, factor, step));
+        widest!(_simd => plain(sum, factor, step));
     }
     if sum.len() < LONG { plain(sum, factor, step) } else { long(sum, factor, step) }
 }

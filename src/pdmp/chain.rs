@@ -118,6 +118,11 @@ pub trait Motion: Send + Serialize + DeserializeOwned {
 
     fn tune(&mut self, ground: &Self::Ground, rules: &Rules);
 
+    /// Whether [`Motion::sweep`] has work of the last tuning to do. It returns once that is done.
+    fn is_tuning(&self) -> bool {
+        false
+    }
+
     fn tuned(&self, rules: &Rules) -> Vec<(&'static str, f64)>;
 
     /// The point, inside a sweep too.
@@ -152,6 +157,8 @@ pub struct DensityChain<M: Motion> {
     motion: M,
     /// The density's named variables at the point, once one of them is asked for.
     variables: OnceCell<Vec<f64>>,
+    /// An error that waits for the next call, so that the sweeps before it are counted.
+    failure: Option<Error>,
 }
 
 impl<M: Motion + 'static> DensityChain<M> {
@@ -183,6 +190,7 @@ impl<M: Motion + 'static> DensityChain<M> {
             sample,
             motion,
             variables: OnceCell::new(),
+            failure: None,
         }))
     }
 
@@ -197,18 +205,27 @@ impl<M: Motion + 'static> Chain for DensityChain<M> {
     fn advance(&mut self, sweeps: u64, budget: u64) -> Result<u64> {
         let (mut ended, mut budget) = (0, budget.min(i64::MAX as u64) as i64);
         self.variables.take();
-        self.density.function().exclusively(&mut || {
-            while ended < sweeps && budget > 0 {
+        self.failure.take().map_or(Ok(()), Err)?;
+        let outcome = self.density.function().exclusively(&mut || {
+            while (ended < sweeps || self.motion.is_tuning()) && budget > 0 {
                 ended +=
                     u64::from(self.motion.sweep(&self.ground, &self.rules, &mut self.sample, &mut budget)?);
             }
             Ok(())
-        })?;
+        });
+        if ended == 0 {
+            return outcome.map(|()| 0);
+        }
+        self.failure = outcome.err();
         Ok(ended)
     }
 
     fn tune(&mut self) {
         self.motion.tune(&self.ground, &self.rules);
+    }
+
+    fn is_tuning(&self) -> bool {
+        self.motion.is_tuning()
     }
 
     fn tuned(&self) -> Vec<(&'static str, f64)> {

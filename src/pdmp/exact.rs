@@ -156,10 +156,13 @@ pub struct Exact<F: Flow> {
 }
 
 impl<F: Flow> Exact<F> {
-    /// Zig-Zag needs no refreshment, and switches are their own.
+    /// Zig-Zag needs no refreshment. Switches do most of it, but keep the angular momentum about the mode of a round law.
     fn refresh_time(&self, Rules { kernel, process, .. }: &Rules) -> f64 {
-        let is_needed = matches!(kernel, Kernel::Reflect | Kernel::Forward { switch: false });
-        process.refresh_time.unwrap_or(if is_needed { self.crossing } else { f64::INFINITY })
+        process.refresh_time.unwrap_or(match kernel {
+            Kernel::Flip => f64::INFINITY,
+            Kernel::Forward { switch: true } => 3.0 * self.crossing,
+            _ => self.crossing,
+        })
     }
 
     /// Winds the clocks that have run down, and sets the flow off towards the next. No clock depends on the state.
@@ -169,7 +172,7 @@ impl<F: Flow> Exact<F> {
             self.to_end = process.sweep_time.unwrap_or_else(|| jittered(self.crossing, &mut sample.random));
         }
         if self.to_refreshment <= 0.0 {
-            if process.refreshment == Some(Refreshment::Orthogonal) {
+            if matches!(process.refreshment, Some(Refreshment::Orthogonal | Refreshment::Switch)) {
                 refresh_across(
                     &mut sample.v,
                     terrain.uphill(&sample.z, &mut self.scratch),
@@ -179,7 +182,8 @@ impl<F: Flow> Exact<F> {
                 self.flow.refresh(terrain, rules.kernel, sample);
             }
             let period = self.refresh_time(rules);
-            let with_sweeps = period.is_finite() && process.refresh_time.or(process.sweep_time).is_none();
+            let with_sweeps =
+                period <= self.crossing && process.refresh_time.or(process.sweep_time).is_none();
             self.to_refreshment =
                 if with_sweeps { self.to_end } else { jittered(period, &mut sample.random) };
         }

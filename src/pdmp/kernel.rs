@@ -143,10 +143,10 @@ mod tests {
     #[test]
     fn a_kick_balances_arrivals_and_departures() {
         const COUNT: f64 = 100_000.0;
-        let (g, random) = ([0.6, -1.5, 0.2], &mut Streams::new(1, "", 0).open("test"));
+        let (g, random) = ([0.6f64, -1.5, 0.2], &mut Streams::new(1, "", 0).open("test"));
         for (kernel, step) in KERNELS.into_iter().flat_map(|kernel| [(kernel, 0.9), (kernel, 1.7)]) {
             let mean = g.map(|g| 0.5 * step * g).map(|m| if kernel == Kernel::Flip { m.tanh() } else { m });
-            let mut sums = [[0.0; 2]; 3];
+            let mut sums = [[0.0f64; 2]; 3];
             for _ in 0..COUNT as usize {
                 let mut v = mean.map(|mean| match kernel {
                     Kernel::Flip => (mean - random.random_range(-1.0..1.0f64)).signum(),

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 
 use super::detached;
 use super::models::PyModel;
-use crate::error::ensure;
+use crate::error::{ensure, shown};
 use crate::{Density, LogDensity, Result, Variable};
 
 fn wrap(density: &Density, temperature: f64) -> Result<PyModel> {
@@ -74,7 +74,10 @@ struct Interpreted {
 impl LogDensity for Interpreted {
     fn evaluate(&self, x: &[f64], gradient: &mut [f64]) -> Result<f64> {
         Ok(Python::attach(|py| -> PyResult<f64> {
-            let result = self.function.bind(py).call1((PyArray1::from_slice(py, x),))?;
+            let result =
+                self.function.bind(py).call1((PyArray1::from_slice(py, x),)).inspect_err(|error| {
+                    let _ = error.add_note(py, format!("The density was read at x = {}.", shown(x)));
+                })?;
             let plain = result
                 .extract::<(f64, PyReadonlyArray1<f64>)>()
                 .ok()
@@ -128,7 +131,7 @@ impl Compiled {
         unsafe { pointer(x.len(), x.as_ptr(), out.as_mut_ptr(), &raw mut value) };
         if value.to_bits() == UNWRITTEN {
             Python::attach(|py| self.explain.call1(py, (PyArray1::from_slice(py, x),)))?;
-            ensure!(false, "the compiled function wrote no log density at x = {:?}", &x[..x.len().min(8)]);
+            ensure!(false, "the compiled function wrote no log density at x = {}", shown(x));
         }
         Ok(value)
     }

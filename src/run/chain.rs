@@ -56,6 +56,11 @@ pub trait Chain: Send {
     /// Adapts the settings to the sweeps since the last call. Called between sweeps, in warm-up only.
     fn tune(&mut self);
 
+    /// Whether `tune` has left work, such as trial moves, that `advance` does before anything else and even for no sweeps.
+    fn is_tuning(&self) -> bool {
+        false
+    }
+
     /// The settings that `tune` adapts, by name.
     fn tuned(&self) -> Vec<(&'static str, f64)>;
 

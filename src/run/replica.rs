@@ -125,10 +125,10 @@ impl Replica {
             stop.check()?;
             let started = cursor.marks.is_some();
             let target = leg.start + if started { (cursor.drawn + 1) * leg.interval } else { 0 };
-            if cursor.sweeps < target {
+            if cursor.sweeps < target || chain.is_tuning() {
                 step(chain, &mut cursor.sweeps, target, leg.warmup_end())
                     .inspect_err(|_| self.broken = true)?;
-                if cursor.sweeps < target && Instant::now() >= deadline {
+                if (cursor.sweeps < target || chain.is_tuning()) && Instant::now() >= deadline {
                     break;
                 }
             } else if started {

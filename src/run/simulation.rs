@@ -89,9 +89,9 @@ impl Simulation {
 
     fn proceed(&mut self, sweeps: u64, warmup: u64, stop: &Stop) -> Result<()> {
         let (first, mut done) = (self.sweeps, 0);
-        while done < sweeps {
+        while done < sweeps || self.chain.is_tuning() {
             stop.check()?;
-            self.paused = true;
+            self.paused = done < sweeps;
             step(self.chain.as_mut(), &mut done, sweeps, warmup)?;
             (self.sweeps, self.paused) = (first + done, done < sweeps);
         }

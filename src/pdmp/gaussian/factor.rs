@@ -1,6 +1,7 @@
 //! The Cholesky factor of a precision, which shows that it is positive definite and is its dense preconditioner.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::LltRegularization;
 use faer::perm::PermRef;
 use faer::sparse::linalg::cholesky::supernodal::SupernodalLltRef;
 use faer::sparse::linalg::cholesky::{
@@ -8,7 +9,7 @@ use faer::sparse::linalg::cholesky::{
 };
 use faer::sparse::linalg::{SupernodalThreshold, amd};
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
-use faer::{Par, Side};
+use faer::{Par, Side, Spec};
 
 use super::Precision;
 use crate::engine::linear::{add_scaled, dot, normals, scale};
@@ -58,7 +59,7 @@ impl Factor {
             &mut order,
             &mut inverse,
             pattern,
-            Default::default(),
+            amd::Control::default(),
             MemStack::new(room),
         );
         let work = work.map_err(exhausted)?;
@@ -76,18 +77,10 @@ impl Factor {
         let SymbolicCholeskyRaw::Supernodal(blocks) = symbolic.raw() else { unreachable!("it was forced") };
         let (mut numbers, lower) = (vec![0.0; symbolic.len_val()], SparseColMatRef::new(pattern, &values));
         let room =
-            &mut MemBuffer::new(symbolic.factorize_numeric_llt_scratch::<f64>(Par::Seq, Default::default()));
-        let (plain, stack) = (Default::default(), MemStack::new(room));
+            &mut MemBuffer::new(symbolic.factorize_numeric_llt_scratch::<f64>(Par::Seq, Spec::default()));
+        let (plain, stack) = (LltRegularization::default(), MemStack::new(room));
         symbolic
-            .factorize_numeric_llt(
-                &mut numbers,
-                lower,
-                Side::Lower,
-                plain,
-                Par::Seq,
-                stack,
-                Default::default(),
-            )
+            .factorize_numeric_llt(&mut numbers, lower, Side::Lower, plain, Par::Seq, stack, Spec::default())
             .map_err(|_| indefinite())?;
         Self::from_blocks(SupernodalLltRef::new(blocks, &numbers), order).map(Some)
     }

@@ -1,6 +1,6 @@
 //! The process in steps with a Metropolis test, and the plain Metropolis algorithm; and how warm-up tunes them.
 //!
-//! A tuning learns the frame from the window that it ends. It then puts a few readings and trips ahead of the next sweep:
+//! A tuning learns the frame from the window that it ends. It then leaves a few readings and trips to be done:
 //! a climb if the chain is far out, and trials that fit the step to the new frame.
 
 use std::time::{Duration, Instant};
@@ -14,15 +14,16 @@ use super::trip::Trip;
 use super::{Opaque, Reading};
 use crate::engine::linear::add_scaled;
 use crate::engine::thinning::exponential;
-use crate::pdmp::chain::{Motion, Rules, Sample, effort};
+use crate::pdmp::chain::{Motion, Rules, Sample};
 use crate::pdmp::exact::jittered;
 use crate::pdmp::kernel::Kernel;
 use crate::pdmp::window::{Window, centre, widest_spread};
 use crate::{Preconditioner, Result};
 
 const MOST_STEPS: f64 = 1024.0;
-/// A density may be slow, so it pauses by the clock too. No pause changes the trajectory.
-const PATIENCE: Duration = Duration::from_millis(10);
+/// The cost of a density is not known, so a reading spends a unit of the budget for each of these that it takes. No
+/// pause changes the trajectory.
+const SLOW_UNIT: Duration = Duration::from_micros(2);
 
 /// The search for the step at which trips are accepted as often as they should be.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -111,11 +112,7 @@ impl Corrected {
             self.window.offer(&[&sample.z, &here.gradient]);
         }
         if is_trial {
-            // A trip that only runs from wall to wall is accepted, and gets nowhere.
-            self.calibrate(
-                rules,
-                chance * (1.0 - f64::from(self.trip.walls) / f64::from(self.trip.steps.max(1))),
-            );
+            self.calibrate(rules, chance * self.trip.headway());
         } else {
             self.record = [self.record[0] + 1.0, self.record[1] + chance];
         }
@@ -136,13 +133,13 @@ impl Corrected {
     }
 
     fn learn(&mut self, rules: &Rules, mut rows: Vec<Vec<f64>>) {
-        let (d, most) = (self.frame.scales.len(), if self.met_wall { 1.2 } else { 30.0 });
+        let d = self.frame.scales.len();
         let mut mean_gradient = centre(&mut rows).split_off(d);
         if rows.len() >= 4 {
-            self.frame.learn_scales(&rows, most);
+            self.frame.learn_scales(&rows, self.met_wall);
         }
         match rules.process.preconditioner {
-            Some(Preconditioner::Dense) => self.frame.learn_stretches(&rows, most),
+            Some(Preconditioner::Dense) => self.frame.learn_stretches(&rows, self.met_wall),
             Some(Preconditioner::Identity) if rows.len() >= 4 => self.flatten(),
             _ => {}
         }
@@ -229,15 +226,18 @@ impl Motion for Corrected {
         sample: &mut Sample,
         budget: &mut i64,
     ) -> Result<bool> {
-        let (mut ended, began) = (false, Instant::now());
-        while !ended && *budget > 0 {
-            let before = began.elapsed();
+        let (mut ended, was_tuning, mut clock) = (false, self.is_tuning(), Instant::now());
+        while !ended && *budget > 0 && self.is_tuning() == was_tuning {
             ended = self.go_on(ground, rules, sample)?;
             sample.counters.proposals += 1;
-            let share = (began.elapsed() - before).as_secs_f64() / PATIENCE.as_secs_f64();
-            *budget -= effort(8 * sample.z.len()) + (4096.0 * share) as i64;
+            let before = std::mem::replace(&mut clock, Instant::now());
+            *budget -= 1 + ((clock - before).as_nanos() / SLOW_UNIT.as_nanos()) as i64;
         }
         Ok(ended)
+    }
+
+    fn is_tuning(&self) -> bool {
+        self.calibration.left > 0
     }
 
     fn tune(&mut self, _: &Opaque, rules: &Rules) {

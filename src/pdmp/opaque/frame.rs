@@ -21,11 +21,14 @@ pub struct Frame {
     stretches: Vec<(f64, Vec<f64>)>,
 }
 
-/// The scale for these sums of squares of points and of gradients, but at most `most` deviations of the points. That
-/// limit holds in equilibrium with `most` = 1, and it serves where the gradient is constant.
-fn fitting([points, gradients]: [f64; 2], count: usize, most: f64) -> Option<f64> {
-    let scale = (points.sqrt() / gradients.sqrt()).sqrt().min(most * (points / count as f64).sqrt());
-    scale.is_normal().then_some(scale)
+/// The scale that follows `old`, for these sums of squares of `count` points and of their gradients.
+///
+/// In equilibrium it is at most the deviation of the points. That limits its growth where the gradient is constant. Only
+/// between walls does it also shrink the scale, for points that have hardly moved do not show that it is small.
+fn fitting(old: f64, [points, gradients]: [f64; 2], count: usize, has_walls: bool) -> Option<f64> {
+    let deviation = (points / count as f64).sqrt();
+    let most = if has_walls { (1.2 * deviation).max(old / 16.0) } else { (20.0 * deviation).max(old) };
+    Some((points.sqrt() / gradients.sqrt()).sqrt().min(most)).filter(|scale| scale.is_normal())
 }
 
 /// The eigenvectors of a symmetric matrix, and the matrix to a power.
@@ -88,21 +91,24 @@ impl Frame {
         self.stretch(g, |stretch| stretch);
     }
 
-    /// Learns the scales from centred rows, each of a point and its gradient. See [`fitting`] for `most`.
-    pub fn learn_scales(&mut self, rows: &[Vec<f64>], most: f64) {
+    /// Learns the scales from centred rows, each of a point and its gradient.
+    pub fn learn_scales(&mut self, rows: &[Vec<f64>], has_walls: bool) {
         let mut squares = vec![0.0; 2 * self.scales.len()];
         rows.iter()
             .for_each(|row| squares.iter_mut().zip(row).for_each(|(sum, entry)| *sum += entry * entry));
         let (points, gradients) = squares.split_at(self.scales.len());
         for (k, scale) in self.scales.iter_mut().enumerate() {
-            *scale = fitting([points[k], gradients[k]], rows.len(), most).unwrap_or(0.25 * *scale);
+            // A coordinate that has moved only by rounding has steps so long that each is taken back.
+            let found = fitting(*scale, [points[k], gradients[k]], rows.len(), has_walls)
+                .filter(|_| points[k].sqrt() > 1e-9 * *scale);
+            *scale = found.map_or(*scale / 16.0, |found| found.max(1e-3 * *scale));
         }
         self.stretches.clear();
     }
 
     /// Learns the stretches from the same rows. Half of them choose the directions and the others measure them, so that
     /// none is stretched for what chance did.
-    pub fn learn_stretches(&mut self, rows: &[Vec<f64>], most: f64) {
+    pub fn learn_stretches(&mut self, rows: &[Vec<f64>], has_walls: bool) {
         let d = self.scales.len();
         // The work grows as the square of this count, and beyond the dimension it only buys outlying directions.
         let count = (rows.len() / 2).min(if d < rows.len() / 2 { usize::MAX } else { 64 });
@@ -124,7 +130,13 @@ impl Frame {
         let Some(axes) = axes else { return };
         let along = half(1).map(|columns| columns.transpose() * &axes);
         let measured = |k: usize| {
-            Some((fitting(along.each_ref().map(|all| all.col(k).squared_norm_l2()), count, most)?, k))
+            if along[0].col(k).norm_l2() < 1e-9 {
+                return None;
+            }
+            Some((
+                fitting(1.0, along.each_ref().map(|all| all.col(k).squared_norm_l2()), count, has_walls)?,
+                k,
+            ))
         };
         let mut found: Vec<(f64, usize)> = (0..axes.ncols()).filter_map(measured).collect();
         found.sort_by(|a, b| b.0.ln().abs().total_cmp(&a.0.ln().abs()));

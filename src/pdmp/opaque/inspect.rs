@@ -1,8 +1,8 @@
 //! A first look at a density: whether its gradient is right, and on what scale it bends.
 
-use super::{LogDensity, Reading, shown};
+use super::{LogDensity, Reading};
 use crate::engine::linear::{add_scaled, dot, normals};
-use crate::error::ensure;
+use crate::error::{ensure, shown};
 use crate::{Result, Stop, Streams};
 
 /// The steps of the differences that check the gradient, in units of the scale. The first mostly settles it. No ratio is
@@ -59,16 +59,19 @@ pub fn inspect(function: &dyn LogDensity, initial: &[f64], stop: &Stop) -> Resul
             let (ahead, behind) = (read(&x, (step, &direction))?.1, read(&x, (-step, &direction))?.1);
             let slope = (ahead.potential - behind.potential) / (2.0 * step);
             if (slope - claimed).abs()
-                <= 0.05 * claimed.abs() + 1e-13 * (1.0 + reading.potential.abs()) / step
+                <= 1e-3 * claimed.abs() + 1e-13 * (1.0 + reading.potential.abs()) / step
             {
                 found.clear();
                 break;
             }
             found.push(slope);
         }
-        // Differences that do not agree with one another are noise, or have met a wall, and prove nothing.
+        // Differences that do not agree with one another are noise, or have met a wall, and prove nothing. To show a small
+        // error, they must agree better than single precision allows.
+        let is_near = found.iter().any(|slope| (slope - claimed).abs() <= 0.05 * claimed.abs());
+        let spread = if is_near { 3e-7 } else { 0.005 };
         let is_firm =
-            |&k: &usize| found[..k].iter().any(|other| (other - found[k]).abs() < 0.005 * found[k].abs());
+            |&k: &usize| found[..k].iter().any(|other| (other - found[k]).abs() < spread * found[k].abs());
         if let Some(k) = (0..found.len()).find(is_firm) {
             let which =
                 axis.map_or("along a random direction it".to_owned(), |axis| format!("its entry {axis}"));

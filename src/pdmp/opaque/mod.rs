@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chain::Ground;
 use crate::engine::linear::{normal, scale};
-use crate::error::ensure;
+use crate::error::{ensure, shown};
 use crate::{Random, Result};
 
 /// A named quantity that a [`LogDensity`] computes from its coordinates, such as a parameter with constraints.
@@ -102,11 +102,6 @@ impl Reading {
         self.potential.is_finite()
             && self.gradient.iter().fold(true, |all, entry| all & (entry.abs() < 1e140))
     }
-}
-
-fn shown(x: &[f64]) -> String {
-    let first: Vec<String> = x.iter().take(8).map(|entry| format!("{entry:?}")).collect();
-    format!("[{}{}]", first.join(", "), if x.len() > 8 { ", ..." } else { "" })
 }
 
 /// A density at a temperature.

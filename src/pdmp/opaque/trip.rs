@@ -25,12 +25,15 @@ pub struct Trip {
     pub work: f64,
     /// The midpoints that lay in a wall.
     pub walls: u32,
+    /// The midpoints that lay so far up a slope that the velocity turned right round.
+    reversals: u32,
 }
 
 impl Trip {
     /// Sets off with the velocity of `sample`. With no steps it is a plain Metropolis move, of the length of one.
     pub fn begin(&mut self, frame: &Frame, sample: &Sample, step: f64, steps: u32) {
-        (self.step, self.steps, self.done, self.work, self.walls) = (step, steps, 0, 0.0, 0);
+        (self.step, self.steps, self.done, self.work, self.walls, self.reversals) =
+            (step, steps, 0, 0.0, 0, 0);
         self.tip.clone_from(&sample.z);
         self.steer(frame, &sample.v);
         add_scaled(&mut self.tip, if steps == 0 { step } else { 0.5 * step }, &self.drift);
@@ -46,6 +49,11 @@ impl Trip {
         ground.read(&self.tip, reading, is_wild)
     }
 
+    /// The share of its steps that led on. A trip that only runs to and fro is accepted, and gets nowhere.
+    pub fn headway(&self) -> f64 {
+        1.0 - f64::from(self.walls + self.reversals) / f64::from(self.steps.max(1))
+    }
+
     /// Takes the step whose midpoint reads `reading`, which is spent.
     pub fn take_step(&mut self, frame: &Frame, kernel: Kernel, sample: &mut Sample, reading: &mut Reading) {
         let (is_smooth, Sample { v, random, counters, .. }) = (reading.is_smooth(), sample);
@@ -54,7 +62,10 @@ impl Trip {
             frame.pull(gradient);
             let before = dot(v, gradient);
             let events = kernel.kick(v, gradient, self.step, random);
-            self.work += 0.5 * self.step * (before + dot(v, gradient));
+            let after = dot(v, gradient);
+            self.work += 0.5 * self.step * (before + after);
+            self.reversals +=
+                u32::from(self.step * before > 3.0 * (1.0 + v.len() as f64) && after < -0.9 * before);
             if events > 0 {
                 counters.events += events;
                 self.steer(frame, v);

@@ -95,9 +95,9 @@ impl Flight<'_> {
                 piece = (end - begin) * (1.0 / expected).max(0.25);
                 continue;
             }
-            while bound > 0.0 {
+            loop {
                 begin += exponential(random) / bound;
-                if begin >= end {
+                if bound <= 0.0 || begin >= end || begin.is_nan() {
                     break;
                 }
                 counters.proposals += 1;

@@ -92,20 +92,16 @@ impl Regression {
         let fit = (dimension <= MOST_FITTED)
             .then(|| Fit::new(&mut rows, dimension, prior_precision, stop))
             .transpose()?;
-        let (centre, scales) = match &fit {
-            Some(fit) => {
-                (fit.mode.clone(), fit.whitening.col_iter().map(|column| column.norm_l2().recip()).collect())
-            }
-            None => {
-                let mut curvatures = vec![prior_precision; dimension];
-                for row in rows.chunks(dimension) {
-                    curvatures
-                        .iter_mut()
-                        .zip(row)
-                        .for_each(|(curvature, entry)| *curvature += 0.25 * entry * entry);
+        let (centre, scales) = if let Some(fit) = &fit {
+            (fit.mode.clone(), fit.whitening.col_iter().map(|column| column.norm_l2().recip()).collect())
+        } else {
+            let mut curvatures = vec![prior_precision; dimension];
+            for row in rows.chunks(dimension) {
+                for (curvature, entry) in curvatures.iter_mut().zip(row) {
+                    *curvature += 0.25 * entry * entry;
                 }
-                (vec![0.0; dimension], curvatures.iter().map(|curvature| curvature.sqrt().recip()).collect())
             }
+            (vec![0.0; dimension], curvatures.iter().map(|curvature| curvature.sqrt().recip()).collect())
         };
         Ok(Self {
             dimension,
