@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use crate::{
     Angles, Bonds, Clusters, Couplings, Density, Dihedrals, EventChain, HardDisks, HardSpheres, Heisenberg,
-    Interaction, Ising, LatticeOptions, Metropolis, Model, Particles, PerPair, Preconditioner, Process,
-    Result, Sampler, Stop, Substance, Variant, XY,
+    Interaction, Ising, LatticeGas, LatticeOptions, Metropolis, Model, Particles, PerPair, Preconditioner,
+    Process, Result, Sampler, Stop, Substance, Variant, XY,
 };
 
 /// A small instance of a model, and a sampler that fits it.
@@ -53,6 +53,14 @@ pub fn pairs() -> Result<Vec<Pair>> {
     pairs.push(Pair { name: format!("{name}/molecular"), model, sampler: Variant::Molecular.into() });
     pairs.extend(spins()?);
     pairs.extend(densities()?);
+    let gas: Arc<dyn Model> = Arc::new(LatticeGas::new(13, 40)?);
+    for (name, sampler) in [
+        ("ssep", Sampler::Ssep),
+        ("tasep", Sampler::Tasep),
+        ("lifted_tasep", Sampler::LiftedTasep { pullback: None }),
+    ] {
+        pairs.push(Pair { name: format!("lattice_gas/{name}"), model: gas.clone(), sampler });
+    }
     Ok(pairs)
 }
 

@@ -38,6 +38,13 @@ pub enum Error {
     Internal(String),
 }
 
+impl Error {
+    /// For a chain that is asked for what its model has not declared.
+    pub(crate) fn foreign_probe() -> Self {
+        Self::Invalid("the observable belongs to another model".to_owned())
+    }
+}
+
 impl From<postcard::Error> for Error {
     fn from(error: postcard::Error) -> Self {
         Self::Invalid(format!("the saved state is damaged: {error}"))

@@ -23,8 +23,10 @@ pub mod catalog;
 mod engine;
 mod error;
 mod hard;
+mod lattice;
 mod particles;
 mod pdmp;
+pub mod perfect;
 #[cfg(feature = "python")]
 mod python;
 mod run;
@@ -36,6 +38,7 @@ mod store;
 pub use engine::{Lifting, Random, Stop, Streams};
 pub use error::{Error, Result};
 pub use hard::{HardDisks, HardParticles, HardSpheres};
+pub use lattice::{LatticeGas, Transitions};
 pub use particles::{
     Angles, Bonds, Dihedrals, Interaction, PairPotential, Particles, PerPair, Substance, Tabulated,
 };

@@ -80,7 +80,10 @@ def test_pickle_and_repr(model, sampler):
     simulation, trace = nr.Simulation(model, sampler, seed=1), nr.sample(model, sampler, draws=5, seed=1)
     assert_go_on_alike(pickle.loads(pickle.dumps(simulation)), simulation)
     assert_same_draws(pickle.loads(pickle.dumps(trace)), trace)
-    assert all(repr(model) in repr(one) and repr(sampler) in repr(one) for one in (simulation, trace))
+    assert all(repr(model) in repr(one) and repr(trace.sampler) in repr(one) for one in (simulation, trace))
+    # The model fills in open choices, and changes none that was made.
+    given = {name: value for name, value in sampler._arguments.items() if value is not None}
+    assert trace.sampler == type(sampler)(**trace.sampler._arguments | given) == simulation.sampler
 
 
 def test_a_saved_trace_comes_back_whole(model, sampler, tmp_path):
@@ -90,7 +93,7 @@ def test_a_saved_trace_comes_back_whole(model, sampler, tmp_path):
     assert_same_draws(loaded, trace)
     assert (loaded.model, loaded.sampler, loaded.axes, loaded.every) == (
         model,
-        sampler,
+        trace.sampler,
         trace.axes,
         trace.every,
     )

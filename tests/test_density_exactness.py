@@ -42,7 +42,7 @@ def law(read, frozen):
 
 
 def normal_laws(mean, covariance):
-    """Along an axis, a slanted line, and the narrowest and the widest direction; and the law of the energy."""
+    """Along an axis, a slanted line, the narrowest and the widest direction; and the law of the energy."""
     vectors = np.linalg.eigh(covariance)[1].T
     lines = [np.eye(len(mean))[-1], np.cos(np.arange(len(mean))), vectors[0], vectors[-1]]
     laws = [law(lambda x, a=a: x @ a, stats.norm(mean @ a, math.sqrt(a @ covariance @ a))) for a in lines]
@@ -50,7 +50,7 @@ def normal_laws(mean, covariance):
     return [*laws, law(lambda x: np.sum(((x - mean) @ whitening) ** 2, -1), stats.chi2(len(mean)))]
 
 
-# No diagonal entry outweighs its row, so local factors are saddles. The last coordinate has no partner.
+# No diagonal entry outweighs its row, so local factors are saddles. The last coordinate is alone.
 KNOTTED = np.array([[1, 0.7, 0.6, 0], [0.7, 1, 0.7, 0], [0.6, 0.7, 1, 0], [0, 0, 0, 1]]) * np.outer(
     *[[1, 2, 0.5, 1]] * 2
 )

@@ -30,7 +30,7 @@ def tidy(result: Any, n: int) -> tuple[float, Floats]:
 
 @dataclass(frozen=True)
 class MachineCode:
-    """Keeps functions of the type `_SIGNATURE` alive, beside the Python functions that they were made from."""
+    """Keeps functions of the type `_SIGNATURE` alive, beside the Python functions that they came from."""
 
     pointers: Sequence[Any]
     sources: Sequence[Callable[[Floats], Any]] = ()

@@ -26,6 +26,8 @@ class Model(Value):
     _labels: Mapping[str, NDArray[Any]] = {}
     # Whether a summary has a row for each entry of an array.
     _is_itemized = False
+    # Why it has no chain, if it has none.
+    _refusal: str | None = None
 
     def _rank(self, values: Floats) -> int:
         """How many of the last axes of `values` make one configuration."""
@@ -51,6 +53,7 @@ class Absent(Model):
     """Stands in a file for a model that is code or large data. It keeps what the draws are labelled with."""
 
     _is_itemized = True
+    _refusal = "files hold no functions and no large data, so build this model again"
 
     def __init__(
         self,
@@ -76,8 +79,6 @@ class Absent(Model):
 def model_core(model: Model) -> _core.Model:
     if not isinstance(model, Model):
         raise TypeError(f"expected a model, such as HardDisks(72, 0.65), got {model!r:.80}")
-    if isinstance(model, Absent):
-        raise ValueError(
-            f"files hold no functions and no large data, so build this model again: {model!r:.200}"
-        )
+    if model._refusal:
+        raise ValueError(f"{model._refusal}: {model!r:.200}")
     return model._core

@@ -196,6 +196,34 @@ class ZigZag(Process):
     _name = "ZigZag"
 
 
+class SSEP(Sampler):
+    """For a lattice gas: a random particle tries to hop either way. This is the Metropolis algorithm."""
+
+    def __init__(self) -> None:
+        self._adopt(_core.exclusion("SSEP", None))
+
+
+class TASEP(Sampler):
+    """For a lattice gas: a random particle tries to hop forwards."""
+
+    def __init__(self) -> None:
+        self._adopt(_core.exclusion("TASEP", None))
+
+
+class LiftedTASEP(Sampler):
+    """For a lattice gas: the active particle hops forwards, or else the one that blocks it becomes active.
+
+    Args:
+        pullback: The chance that the particle behind the active one then takes over. ``None`` is the
+            density, which is critical and mixes fastest.
+    """
+
+    pullback: float | None
+
+    def __init__(self, pullback: float | None = None) -> None:
+        self._adopt(_core.exclusion("LiftedTASEP", pullback))
+
+
 def sampler_core(sampler: Sampler | None) -> _core.Sampler | None:
     if sampler is not None and not isinstance(sampler, Sampler):
         raise TypeError(f"sampler must be None or a sampler, such as EventChain(), got {sampler!r:.80}")

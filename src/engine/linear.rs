@@ -52,7 +52,9 @@ pub fn add_scaled(sum: &mut [f64], factor: f64, step: &[f64]) {
 
 #[inline(always)]
 pub fn scale(a: &mut [f64], factor: f64) {
-    a.iter_mut().for_each(|entry| *entry *= factor);
+    for entry in a {
+        *entry *= factor;
+    }
 }
 
 #[inline(always)]

@@ -17,6 +17,6 @@ pub use flows::Lifting;
 pub(crate) use queue::EventQueue;
 pub(crate) use saved::{Beginning, after_format};
 pub use stop::Stop;
-pub(crate) use stream::fresh_seed;
 pub use stream::{Random, Streams};
+pub(crate) use stream::{fresh_seed, hash};
 pub(crate) use symmetric::Symmetric;

@@ -1,6 +1,7 @@
 //! Random streams, named rather than counted.
 
-use rand::{SeedableRng, TryRng};
+use rand::{Rng, SeedableRng, TryRng};
+use rand_xoshiro::SplitMix64;
 use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
@@ -12,6 +13,13 @@ pub type Random = rand_xoshiro::Xoshiro256PlusPlus;
 pub fn fresh_seed() -> Result<u64> {
     let bits = rand::rngs::SysRng.try_next_u64();
     bits.map(|bits| bits >> 1).map_err(|error| Error::Internal(format!("no entropy for a seed: {error}")))
+}
+
+/// Random bits at a place of a table that is never stored. `row` and `column` are below 2^32.
+#[inline(always)]
+pub fn hash(salt: u64, row: u64, column: u64) -> u64 {
+    const STRIDE: u64 = 0x9e37_79b9_7f4a_7c15;
+    SplitMix64::seed_from_u64(salt.wrapping_add((row << 32 | column).wrapping_mul(STRIDE))).next_u64()
 }
 
 /// The random streams of one replica.
@@ -51,8 +59,6 @@ impl Streams {
 
 #[cfg(test)]
 mod tests {
-    use rand::Rng;
-
     use super::*;
 
     #[test]

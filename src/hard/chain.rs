@@ -123,8 +123,7 @@ impl<const D: usize, M: Motion<D>> Chain for HardChain<D, M> {
     }
 
     fn observe(&self, probe: &dyn Any, out: &mut [f64], stop: &Stop) -> Result<()> {
-        let foreign = || Error::Invalid("the observable belongs to another model".to_owned());
-        let probe = probe.downcast_ref::<Geometric<D>>().ok_or_else(foreign)?;
+        let probe = probe.downcast_ref::<Geometric<D>>().ok_or_else(Error::foreign_probe)?;
         probe.measure(&self.packing.grid, &self.packing.wraps, out, stop)
     }
 

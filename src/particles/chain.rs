@@ -205,7 +205,7 @@ impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
 
     fn observe(&self, probe: &dyn Any, out: &mut [f64], stop: &Stop) -> Result<()> {
         let (system, probe) = (&self.shared.system, probe.downcast_ref::<Probe<D>>());
-        match probe.ok_or_else(|| Error::Invalid("the observable belongs to another model".to_owned()))? {
+        match probe.ok_or_else(Error::foreign_probe)? {
             Probe::Energy => out[0] = self.totals(stop)?.energy,
             Probe::Pressure => {
                 let mut excess = system.beta * self.totals(stop)?.virial / (D * system.n) as f64;

@@ -249,8 +249,7 @@ impl<M: Motion + 'static> Chain for DensityChain<M> {
     }
 
     fn observe(&self, probe: &dyn Any, out: &mut [f64], _: &Stop) -> Result<()> {
-        let foreign = || Error::Invalid("the observable belongs to another model".to_owned());
-        match *probe.downcast_ref::<Probe>().ok_or_else(foreign)? {
+        match *probe.downcast_ref::<Probe>().ok_or_else(Error::foreign_probe)? {
             Probe::Point => self.ground.place(&self.sample.z, out),
             Probe::Coordinate(k) => out[0] = self.x()[k],
             Probe::Distance => out[0] = self.density.distance(&self.x()),

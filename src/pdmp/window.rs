@@ -60,7 +60,9 @@ pub fn centre(rows: &mut [Vec<f64>]) -> Vec<f64> {
         add_scaled(row, -1.0, &mean);
         add_scaled(&mut shift, share, row);
     }
-    rows.iter_mut().for_each(|row| add_scaled(row, -1.0, &shift));
+    for row in rows {
+        add_scaled(row, -1.0, &shift);
+    }
     add_scaled(&mut mean, 1.0, &shift);
     mean
 }
@@ -100,7 +102,9 @@ mod tests {
         let random = &mut Streams::new(1, "", 0).open("test");
         for wide in [1.0, 30.0] {
             let mut rows: Vec<_> = (0..200).map(|_| normals(1000, random)).collect();
-            rows.iter_mut().for_each(|row| row[7] = 5.0 + wide * row[7]);
+            for row in &mut rows {
+                row[7] = 5.0 + wide * row[7];
+            }
             centre(&mut rows);
             // Four standard errors of a deviation from 200 draws.
             assert!((widest_spread(&rows) / wide - 1.0).abs() < 0.2);

@@ -2,6 +2,7 @@
 
 mod convert;
 mod densities;
+mod exact;
 mod files;
 mod models;
 mod particles;
@@ -71,6 +72,8 @@ mod _core {
         compiled_density, correlated_gaussian, gaussian, interpreted_density, logistic_regression,
     };
     #[pymodule_export]
+    use super::exact::{PyPerfect, PyStrauss, lattice_gas, transitions};
+    #[pymodule_export]
     use super::files::{replace_file, stamp, unstamp};
     #[pymodule_export]
     use super::models::{PyModel, catalog, hard_particles, hard_particles_at};
@@ -83,8 +86,8 @@ mod _core {
     use super::running::{claim, estimate, run};
     #[pymodule_export]
     use super::samplers::{
-        PySampler, clock, cluster, event_chain, factorized_metropolis, metropolis, molecular_dynamics,
-        overrelaxation, process,
+        PySampler, clock, cluster, event_chain, exclusion, factorized_metropolis, metropolis,
+        molecular_dynamics, overrelaxation, process,
     };
     #[pymodule_export]
     use super::simulation::{PySavedSimulation, PySimulation};

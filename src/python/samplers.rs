@@ -41,6 +41,11 @@ pub fn describe(py: Python<'_>, sampler: Sampler) -> PyResult<(&'static str, Bou
             "FactorizedMetropolis"
         }
         Sampler::MolecularDynamics => "MolecularDynamics",
+        Sampler::Ssep => "SSEP",
+        Sampler::Tasep => "TASEP",
+        Sampler::LiftedTasep { pullback } => {
+            arguments.set_item("pullback", pullback).map(|()| "LiftedTASEP")?
+        }
         Sampler::Clock { box_size } => arguments.set_item("box", box_size).map(|()| "Clock")?,
         Sampler::Cluster { variant } => {
             arguments.set_item("variant", variant.map(Clusters::name)).map(|()| "Cluster")?
@@ -126,5 +131,15 @@ pub fn process(
         "ZigZag" => Sampler::ZigZag(process),
         "BouncyParticle" => Sampler::BouncyParticle(process),
         _ => Sampler::ForwardEventChain(process),
+    })
+}
+
+/// `name` is that of the Python class.
+#[pyfunction]
+pub fn exclusion(name: &str, pullback: Option<f64>) -> PyResult<PySampler> {
+    checked(match name {
+        "SSEP" => Sampler::Ssep,
+        "TASEP" => Sampler::Tasep,
+        _ => Sampler::LiftedTasep { pullback },
     })
 }

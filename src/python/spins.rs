@@ -13,7 +13,7 @@ use crate::error::ensure;
 use crate::{Couplings, Dtype, Heisenberg, Ising, LatticeOptions, Result, XY};
 
 #[pyclass(name = "Couplings", module = "nrmc_rs._core", frozen)]
-pub struct PyCouplings(Couplings);
+pub struct PyCouplings(pub Couplings);
 
 #[pymethods]
 impl PyCouplings {

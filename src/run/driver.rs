@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::board::{Board, Shift};
 use super::memory::ensure_fits;
-use super::settings::resolve_seed;
+use super::settings::{ensure_threads, resolve_seed};
 use super::{Checkpoint, Model, Run, Sampler, Settings, Trace};
 use crate::error::catch_panic;
 use crate::{Error, Result, Stop};
@@ -63,10 +63,8 @@ pub fn scan(
 /// work.
 pub fn drive(runs: &[Run], settings: &Settings, poll: &mut dyn FnMut(Progress) -> Result<()>) -> Result<()> {
     ensure_runs_fit(runs, settings.threads)?;
-    let threads = thread_count(runs, settings.threads);
-    // A pool per call: the threads of rayon's global one do not survive a fork.
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    let pool = pool.map_err(|error| Error::Internal(format!("cannot start {threads} threads: {error}")))?;
+    let pool = thread_pool(settings.threads, tasks(runs))?;
+    let threads = pool.current_num_threads();
     let (board, began) = (Board::new(runs, threads), Instant::now());
     let mut polled = began;
     let mut watch = || {
@@ -107,13 +105,24 @@ pub fn drive(runs: &[Run], settings: &Settings, poll: &mut dyn FnMut(Progress) -
     board.outcome()
 }
 
-fn thread_count(runs: &[Run], threads: Option<usize>) -> usize {
-    let threads = threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-    threads.min(runs.iter().map(|run| run.plan.replicas).sum()).max(1)
+fn tasks(runs: &[Run]) -> usize {
+    runs.iter().map(|run| run.plan.replicas).sum()
+}
+
+fn thread_count(threads: Option<usize>, tasks: usize) -> usize {
+    threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)).min(tasks).max(1)
+}
+
+/// A pool for one call: the threads of rayon's global one do not survive a fork.
+pub(crate) fn thread_pool(threads: Option<usize>, tasks: usize) -> Result<rayon::ThreadPool> {
+    ensure_threads(threads)?;
+    let threads = thread_count(threads, tasks);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    pool.map_err(|error| Error::Internal(format!("cannot start {threads} threads: {error}")))
 }
 
 pub(super) fn ensure_runs_fit(runs: &[Run], threads: Option<usize>) -> Result<()> {
-    let threads = thread_count(runs, threads);
+    let threads = thread_count(threads, tasks(runs));
     let (traces, mut chains): (Vec<f64>, Vec<f64>) = runs.iter().map(Run::bytes).unzip();
     chains.sort_by(|a, b| b.total_cmp(a));
     let advice = "give a checkpoint, so that draws go to the disk; or take fewer draws or replicas; or record the \

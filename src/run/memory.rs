@@ -7,7 +7,7 @@ use crate::{Error, Result};
 /// Below this it is not worth asking the system.
 const ALWAYS_FITS: f64 = 64e6;
 
-pub(super) fn ensure_fits(bytes: f64, what: &str, advice: &str) -> Result<()> {
+pub(crate) fn ensure_fits(bytes: f64, what: &str, advice: &str) -> Result<()> {
     if bytes <= ALWAYS_FITS {
         return Ok(());
     }

@@ -20,8 +20,10 @@ mod warmup;
 
 pub use chain::{Chain, Configuration, Counters};
 pub use checkpoint::Checkpoint;
+pub(crate) use driver::thread_pool;
 pub use driver::{Progress, drive, sample, scan};
 pub use job::Run;
+pub(crate) use memory::ensure_fits;
 pub use model::{Model, Thermal};
 pub use observable::{Callback, Cost, Dtype, Function, Layout, Measurement, Observable, Source};
 pub use sampler::{Clusters, EventChain, Metropolis, Preconditioner, Process, Refreshment, Sampler, Variant};

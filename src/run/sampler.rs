@@ -212,6 +212,18 @@ pub enum Sampler {
     BouncyParticle(Process),
     /// For densities: at an event, one coordinate turns back.
     ZigZag(Process),
+    /// For lattice gases: a random particle tries to hop either way.
+    #[serde(rename = "SSEP")]
+    Ssep,
+    /// For lattice gases: a random particle tries to hop forwards.
+    #[serde(rename = "TASEP")]
+    Tasep,
+    /// For lattice gases: the active particle hops forwards, or else the one that blocks it becomes active.
+    #[serde(rename = "LiftedTASEP")]
+    LiftedTasep {
+        /// The chance that the particle behind then becomes active. `None` is the density, which is critical.
+        pullback: Option<f64>,
+    },
 }
 
 impl Sampler {
@@ -224,7 +236,7 @@ impl Sampler {
             !matches!(sampler, Self::Clock { .. } | Self::Cluster { .. } | Self::Overrelaxation { .. }),
             "Clock, Cluster and Overrelaxation are for spins: for particles use EventChain or Metropolis"
         );
-        sampler.ensure_no_process()?;
+        sampler.ensure_physical()?;
         if let Self::EventChain(chain) = &mut sampler {
             chain.variant.get_or_insert(if chain.reversible {
                 Variant::Straight
@@ -247,12 +259,15 @@ impl Sampler {
         }
     }
 
-    /// Refuses the samplers of densities.
-    pub(crate) fn ensure_no_process(&self) -> Result<()> {
+    /// Refuses the samplers of densities and of lattice gases.
+    pub(crate) fn ensure_physical(&self) -> Result<()> {
         ensure!(
             self.process().is_none(),
-            "ForwardEventChain, BouncyParticle and ZigZag are for densities, such as Gaussian: here use EventChain \
-             or Metropolis"
+            "ForwardEventChain, BouncyParticle and ZigZag are for densities: here use EventChain or Metropolis"
+        );
+        ensure!(
+            !matches!(self, Self::Ssep | Self::Tasep | Self::LiftedTasep { .. }),
+            "SSEP, TASEP and LiftedTASEP are for a LatticeGas: here use EventChain or Metropolis"
         );
         Ok(())
     }
@@ -308,7 +323,12 @@ impl Sampler {
                 }
                 Ok(())
             }
-            Self::MolecularDynamics | Self::Cluster { .. } => Ok(()),
+            Self::LiftedTasep { pullback } => {
+                let chance = pullback.unwrap_or(0.0);
+                ensure!((0.0..=1.0).contains(&chance), "pullback is a chance, from 0 to 1, got {chance}");
+                Ok(())
+            }
+            Self::MolecularDynamics | Self::Cluster { .. } | Self::Ssep | Self::Tasep => Ok(()),
         }
     }
 }

@@ -67,8 +67,7 @@ impl Settings {
             (1..=MOST_REPLICAS).contains(&replicas),
             "replicas must be 1 to {MOST_REPLICAS}, got {replicas}"
         );
-        let threads = self.threads.unwrap_or(1);
-        ensure!((1..=MOST_THREADS).contains(&threads), "threads must be 1 to {MOST_THREADS}, got {threads}");
+        ensure_threads(self.threads)?;
         if let Some(seconds) = self.checkpoint_every {
             ensure!(self.checkpoint.is_some(), "checkpoint_every needs a checkpoint to save to");
             ensure_positive("checkpoint_every", seconds)?;
@@ -80,6 +79,12 @@ impl Settings {
         );
         Ok(())
     }
+}
+
+pub(super) fn ensure_threads(threads: Option<usize>) -> Result<()> {
+    let threads = threads.unwrap_or(1);
+    ensure!((1..=MOST_THREADS).contains(&threads), "threads must be 1 to {MOST_THREADS}, got {threads}");
+    Ok(())
 }
 
 /// The seed itself, or a fresh one from the operating system.

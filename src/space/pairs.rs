@@ -7,7 +7,11 @@ use crate::{Result, Stop};
 
 /// The volume of a ball in two or three dimensions.
 pub fn ball_volume(dimension: usize, radius: f64) -> f64 {
-    if dimension == 2 { PI * radius * radius } else { 4.0 / 3.0 * PI * radius.powi(3) }
+    match dimension {
+        1 => 2.0 * radius,
+        2 => PI * radius * radius,
+        _ => 4.0 / 3.0 * PI * radius.powi(3),
+    }
 }
 
 /// Sums `weight(i, j)` over the pairs in each of `out.len()` equal bins up to `r_max`, which is at most half

@@ -138,8 +138,7 @@ impl<const K: usize, M: Motion<K>> Chain for SpinChain<K, M> {
 
     fn observe(&self, probe: &dyn Any, out: &mut [f64], stop: &Stop) -> Result<()> {
         let probe = probe.downcast_ref::<Probe>();
-        let probe =
-            probe.ok_or_else(|| Error::Invalid("the observable belongs to another model".to_owned()))?;
+        let probe = probe.ok_or_else(Error::foreign_probe)?;
         probe.measure(&self.system, &self.state.sample, out, stop)
     }
 

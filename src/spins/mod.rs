@@ -14,3 +14,4 @@ mod system;
 
 pub use couplings::{Couplings, LatticeOptions};
 pub use model::{Heisenberg, Ising, Spins, XY};
+pub(crate) use system::System;

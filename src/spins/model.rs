@@ -69,6 +69,10 @@ impl<const K: usize> Spins<K> {
         Ok(Self { couplings, temperature, system: Arc::new(system) })
     }
 
+    pub(crate) fn system(&self) -> &System {
+        &self.system
+    }
+
     fn best_sampler(&self) -> Sampler {
         let (system, graph) = (&*self.system, &self.system.graph);
         // A field holds clusters back, unless it lies along the only axis and agrees with all couplings.
@@ -248,7 +252,7 @@ impl<const K: usize> Model for Spins<K> {
             Sampler::MolecularDynamics => {
                 ensure!(false, "MolecularDynamics is for hard particles, not for spins");
             }
-            other => other.ensure_no_process()?,
+            other => other.ensure_physical()?,
         }
         Ok(sampler)
     }

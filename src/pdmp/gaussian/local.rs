@@ -143,7 +143,9 @@ impl Clocks for Pairs {
                 }
                 for (j, coupling) in precision.partners(i).filter(|&(j, coupling)| j > i && coupling != 0.0) {
                     let shares = [i, j].map(|end| precision.diagonal[end] * (coupling.abs() / totals[end]));
-                    [i, j].into_iter().for_each(|end| self.members[end].push(self.pairs.len() as u32));
+                    for end in [i, j] {
+                        self.members[end].push(self.pairs.len() as u32);
+                    }
                     self.pairs.push(Pair { ends: [i as u32, j as u32], shares, coupling });
                 }
             }

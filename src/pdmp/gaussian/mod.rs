@@ -106,7 +106,7 @@ impl Gaussian {
         }
         let row = |i: usize| {
             let mut row = Vec::new();
-            self.precision.multiply(&Vec::from_iter((0..n).map(|j| f64::from(i == j))), &mut row);
+            self.precision.multiply(&(0..n).map(|j| f64::from(i == j)).collect::<Vec<_>>(), &mut row);
             json!(row)
         };
         let precision = if n <= 4 {

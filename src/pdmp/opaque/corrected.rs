@@ -50,8 +50,9 @@ pub struct Corrected {
     here: Option<Reading>,
     trip: Trip,
     travelling: bool,
-    /// The trips of this sweep so far; and all trips and the sum of their chances, for the diagnostics.
+    /// The trips of this sweep so far and the sum of their chances; and for the diagnostics, those of ended sweeps.
     trips: usize,
+    chances: f64,
     record: [f64; 2],
     #[serde(skip)]
     reading: Reading,
@@ -114,10 +115,11 @@ impl Corrected {
         if is_trial {
             self.calibrate(rules, chance * self.trip.headway());
         } else {
-            self.record = [self.record[0] + 1.0, self.record[1] + chance];
+            self.chances += chance;
         }
         if ended {
-            self.trips = 0;
+            self.record = [self.record[0] + self.trips as f64, self.record[1] + self.chances];
+            (self.trips, self.chances) = (0, 0.0);
             self.window.end_sweep();
         }
         ended
@@ -205,6 +207,7 @@ impl Motion for Corrected {
             trip: Trip::default(),
             travelling: false,
             trips: 0,
+            chances: 0.0,
             record: [0.0; 2],
             reading: Reading::default(),
         };

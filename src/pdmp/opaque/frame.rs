@@ -94,8 +94,9 @@ impl Frame {
     /// Learns the scales from centred rows, each of a point and its gradient.
     pub fn learn_scales(&mut self, rows: &[Vec<f64>], has_walls: bool) {
         let mut squares = vec![0.0; 2 * self.scales.len()];
-        rows.iter()
-            .for_each(|row| squares.iter_mut().zip(row).for_each(|(sum, entry)| *sum += entry * entry));
+        for row in rows {
+            squares.iter_mut().zip(row).for_each(|(sum, entry)| *sum += entry * entry);
+        }
         let (points, gradients) = squares.split_at(self.scales.len());
         for (k, scale) in self.scales.iter_mut().enumerate() {
             // A coordinate that has moved only by rounding has steps so long that each is taken back.

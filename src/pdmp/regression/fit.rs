@@ -76,7 +76,7 @@ impl Fit {
             scale(&mut fit.prior_tilt, prior_precision);
             let (matrix, mut misses) = (MatRef::from_row_major_slice(rows, n, d), Vec::new());
             chances(&fit.predictors, (0.0, &fit.predictors), &mut misses);
-            fit.tilt = fit.prior_tilt.clone();
+            fit.tilt.clone_from(&fit.prior_tilt);
             add_product(&mut fit.tilt, 1.0, matrix.transpose(), &misses);
             if is_steady && (step >= MOST_STEPS || dot(&fit.tilt, &fit.tilt) < 0.01) {
                 return Ok(fit);
@@ -88,7 +88,10 @@ impl Fit {
     }
 
     pub fn whiten(&self, x: &[f64]) -> Vec<f64> {
-        product(self.whitening.as_ref(), &Vec::from_iter(x.iter().zip(&self.mode).map(|(x, mode)| x - mode)))
+        product(
+            self.whitening.as_ref(),
+            &x.iter().zip(&self.mode).map(|(x, mode)| x - mode).collect::<Vec<_>>(),
+        )
     }
 
     fn hessian(&self, rows: &[f64], stop: &Stop) -> Result<Mat<f64>> {

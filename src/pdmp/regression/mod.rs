@@ -81,7 +81,7 @@ impl Regression {
             rows.extend(entries.map(|&entry| if success { -entry } else { entry }));
         }
         let table = if x.len() <= 16 {
-            json!(Vec::from_iter(x.chunks(columns.max(1))))
+            json!(x.chunks(columns.max(1)).collect::<Vec<_>>())
         } else {
             json!(fingerprint(x))
         };

@@ -6,12 +6,11 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use rand::{Rng, SeedableRng};
-use rand_xoshiro::SplitMix64;
+use rand::Rng;
 
 use super::MOST_SPINS;
-use crate::engine::fresh_seed;
 use crate::engine::machine::widest;
+use crate::engine::{fresh_seed, hash};
 use crate::error::ensure;
 use crate::space::offsets;
 use crate::{Result, Streams};
@@ -302,13 +301,6 @@ impl Lattice {
             visit(self.index(to), signed(offset, self.sign_bit(offset, [site, to])));
         }
     }
-}
-
-/// The signs of an offset's pairs that start in one word of sites.
-#[inline(always)]
-fn hash(salt: u64, offset: u64, word: u64) -> u64 {
-    const STRIDE: u64 = 0x9e37_79b9_7f4a_7c15;
-    SplitMix64::seed_from_u64(salt.wrapping_add((offset << 32 | word).wrapping_mul(STRIDE))).next_u64()
 }
 
 /// A coordinate below twice the side, brought below the side.

@@ -193,9 +193,11 @@ impl Graph {
 
     /// Whether no choice of signs for the spins satisfies all couplings.
     pub fn is_frustrated(&self) -> bool {
-        if self.is_ferromagnetic() {
-            return false;
-        }
+        !self.is_ferromagnetic() && self.gauge().is_none()
+    }
+
+    /// Signs for the spins that satisfy all couplings, if there are any.
+    pub fn gauge(&self) -> Option<Vec<i8>> {
         let (mut signs, mut stack, mut frustrated) = (vec![0i8; self.size()], Vec::new(), false);
         for root in 0..self.size() {
             if signs[root] == 0 {
@@ -211,10 +213,10 @@ impl Graph {
                     }
                 });
                 if frustrated {
-                    return true;
+                    return None;
                 }
             }
         }
-        false
+        Some(signs)
     }
 }
