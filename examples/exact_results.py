@@ -33,8 +33,8 @@ def coupling(ax):
 
 
 def lattice_gases(ax):
-    for sampler, largest in [(nr.SSEP(), 6), (nr.TASEP(), 7), (nr.LiftedTASEP(), 11)]:
-        sizes = 2 ** np.arange(4, largest + 1)
+    for sampler, powers in [(nr.SSEP(), (4, 7)), (nr.TASEP(), (4, 8)), (nr.LiftedTASEP(), (6, 12))]:
+        sizes = 2 ** np.arange(*powers)
         curve = nr.scan(
             [nr.LatticeGas(n, 2 * n) for n in sizes],
             sampler,

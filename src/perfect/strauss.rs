@@ -227,7 +227,7 @@ impl<const D: usize> Coupling for Births<'_, D> {
         let crowd = intensity * ball_volume(D, radius) * (1.0 - gamma);
         format!(
             "in {limit} lifetimes: intensity is too large for this radius. Intensity x (1 - gamma) x the volume within the \
-             radius is {crowd:.3}, and must be below about 3"
+             radius is {crowd:.3}, and must be below about 2.8"
         )
     }
 }
