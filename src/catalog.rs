@@ -5,9 +5,9 @@
 use std::sync::Arc;
 
 use crate::{
-    Angles, Bonds, Clusters, Couplings, Density, Dihedrals, EventChain, HardDisks, HardSpheres, Heisenberg,
-    Interaction, Ising, LatticeGas, LatticeOptions, Metropolis, Model, Particles, PerPair, Preconditioner,
-    Process, Result, Sampler, Stop, Substance, Variant, XY,
+    Along, Angles, Bias, Bonds, Clusters, Couplings, Density, Dihedrals, EventChain, HardDisks, HardSpheres,
+    Heisenberg, Interaction, Ising, LatticeGas, LatticeOptions, Metropolis, Model, Particles, PerPair,
+    Preconditioner, Process, Result, Sampler, Stop, Substance, Variant, XY,
 };
 
 /// A small instance of a model, and a sampler that fits it.
@@ -53,6 +53,7 @@ pub fn pairs() -> Result<Vec<Pair>> {
     pairs.push(Pair { name: format!("{name}/molecular"), model, sampler: Variant::Molecular.into() });
     pairs.extend(spins()?);
     pairs.extend(densities()?);
+    pairs.extend(windows(&pairs)?);
     let gas: Arc<dyn Model> = Arc::new(LatticeGas::new(13, 40)?);
     for (name, sampler) in [
         ("ssep", Sampler::Ssep),
@@ -60,6 +61,25 @@ pub fn pairs() -> Result<Vec<Pair>> {
         ("lifted_tasep", Sampler::LiftedTasep { pullback: None }),
     ] {
         pairs.push(Pair { name: format!("lattice_gas/{name}"), model: gas.clone(), sampler });
+    }
+    Ok(pairs)
+}
+
+/// Each way in which a bias enters a move rule.
+fn windows(plain: &[Pair]) -> Result<Vec<Pair>> {
+    let biases = [
+        ("ising/clock", Along::Magnetization),
+        ("xy/overrelaxation", Along::Magnetization),
+        ("heisenberg/event_chain", Along::Magnetization),
+        ("mixture/newtonian", Along::Distance([0, 5])),
+        ("gaussian/metropolis", Along::Coordinate(1)),
+    ];
+    let mut pairs = Vec::new();
+    for Pair { name, model, sampler } in plain {
+        if let Some((&(_, along), thermal)) = biases.iter().find(|bias| bias.0 == name).zip(model.thermal()) {
+            let model = thermal.biased(Bias { along, centre: 0.9, stiffness: 30.0 })?.into();
+            pairs.push(Pair { name: format!("biased_{name}"), model, sampler: *sampler });
+        }
     }
     Ok(pairs)
 }

@@ -44,10 +44,11 @@ pub use particles::{
 };
 pub use pdmp::{Density, LogDensity, Variable};
 pub use run::{
-    Callback, Chain, Checkpoint, Clusters, Configuration, Cost, Counters, Dtype, EventChain, Function,
-    Layout, Measurement, Metropolis, Model, Observable, Preconditioner, Process, Progress, Refreshment,
-    ReplicaStats, Run, Sampler, SavedSimulation, Series, Settings, Simulation, Source, Thermal, Trace,
-    Values, Variant, drive, sample, scan,
+    Along, Annealed, Annealing, Bias, Callback, Chain, Checkpoint, Clusters, Configuration, Cost, Counters,
+    Domain, Dtype, EventChain, Function, Layout, Measurement, Metropolis, Model, Normal, Observable,
+    Preconditioner, Process, Progress, Refreshment, ReplicaStats, Run, Rungs, Sampler, SavedSimulation,
+    Series, Settings, Simulation, Source, Stage, Tempered, Tempering, Thermal, Trace, Values, Variant, drive,
+    parallel_tempering, population_annealing, sample, scan,
 };
 pub use serde_json::{Value as Json, json};
 pub use space::{Aspect, Start};

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from . import io, perfect, plot
 from ._core import VERSION as __version__
+from .annealing import Annealed, population_annealing
+from .bias import Biased, Coordinate, Distance, Magnetization, ReactionCoordinate
 from .bonded import Angle, Bond, Dihedral
 from .couplings import Couplings, Matrix, NearestNeighbor, PowerLaw
 from .curve import Scan
@@ -46,24 +48,32 @@ from .samplers import (
 from .simulation import Simulation
 from .spins import XY, Heisenberg, Ising, Spins
 from .summary import Summary
+from .tempering import Tempered, parallel_tempering
 from .trace import Trace
+from .umbrellas import Profile, free_energy_profile, umbrella
+from .weighted import Weighted
 
 if TYPE_CHECKING:
     from . import finite
+    from . import flows as flows
 
 __all__ = [
     "SSEP",
     "TASEP",
     "XY",
     "Angle",
+    "Annealed",
+    "Biased",
     "Bond",
     "BouncyParticle",
     "Clock",
     "Cluster",
+    "Coordinate",
     "Coulomb",
     "Couplings",
     "Density",
     "Dihedral",
+    "Distance",
     "Estimate",
     "EventChain",
     "FactorizedMetropolis",
@@ -81,6 +91,7 @@ __all__ = [
     "LiftedTASEP",
     "LogDensity",
     "LogisticRegression",
+    "Magnetization",
     "Matrix",
     "Metropolis",
     "Model",
@@ -90,6 +101,8 @@ __all__ = [
     "Overrelaxation",
     "Particles",
     "PowerLaw",
+    "Profile",
+    "ReactionCoordinate",
     "Sampler",
     "Scan",
     "Simulation",
@@ -97,32 +110,38 @@ __all__ = [
     "Strauss",
     "Summary",
     "Tabulated",
+    "Tempered",
     "Trace",
     "Water",
+    "Weighted",
     "ZigZag",
     "__version__",
     "binder_ratio",
     "dielectric_constant",
     "estimate",
     "finite",
+    "free_energy_profile",
     "from_pymc",
     "io",
     "jackknife",
     "overlap",
+    "parallel_tempering",
     "partial_result",
     "perfect",
     "plot",
     "polymers",
+    "population_annealing",
     "sample",
     "scan",
     "specific_heat",
     "susceptibility",
+    "umbrella",
     "water",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    # SciPy takes longer to import than all the rest.
-    if name == "finite":
-        return importlib.import_module(".finite", __name__)
+    # SciPy and JAX take longer to import than all the rest.
+    if name in ("finite", "flows"):
+        return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,5 +1,6 @@
 """Users' numbers as NumPy arrays."""
 
+import numbers
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +20,17 @@ def floats(name: str, values: ArrayLike) -> Floats:
     array = np.array(array, dtype=np.float64, order="C")
     array.flags.writeable = False
     return array
+
+
+def count_of(name: str, value: Any, least: int, most: float) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real)
+        or value % 1
+        or not least <= float(value) <= most
+    ):
+        raise ValueError(f"{name} must be a whole number from {least} to {most:g}, got {value!r:.80}")
+    return int(float(value))
 
 
 def sides(box: ArrayLike, dim: int) -> list[float]:

@@ -16,7 +16,7 @@ from .simulation import Simulation
 from .trace import Trace
 
 if TYPE_CHECKING:
-    from ._core import _Given, _Point
+    from ._core import _Given, _Point, _Request
 
 
 class Point(NamedTuple):
@@ -44,19 +44,23 @@ class Call:
         return [self._convert(*point) for point in self.points], sampler_core(self.sampler), self.options
 
     def _convert(self, stream: str, model: Model, initial: "list[_Given]") -> "_Point":
-        core, requests = model_core(model), None
-        if self.observables is not None:
-            count = 1 if self.options["checkpoint"] is None else 4
-            examples = functools.cache(lambda: _examples(model, self.sampler, count))
-            requests = [one._request(examples) for one in self.observables]
-        return stream, core, requests, initial
+        count = 1 if self.options["checkpoint"] is None else 4
+        return stream, model_core(model), requests(self.observables, model, self.sampler, count), initial
 
     def run(self, report: Callable[[int, float, bool], None]) -> Outcome:
         """Run the points in this process."""
         results, error = _core.run(*self.arguments(), report)
         failures = {k: failure for k, fields in enumerate(results) if (failure := fields.pop("failure"))}
-        traces = {k: _trace(self.points[k].model, **fields) for k, fields in enumerate(results)}
+        traces = {k: trace_of(self.points[k].model, **fields) for k, fields in enumerate(results)}
         return Outcome(traces, failures, error)
+
+
+def requests(
+    observables: list[Observable] | None, model: Model, sampler: Sampler | None, count: int = 1
+) -> "list[_Request] | None":
+    """Observables as Rust takes them. Callbacks are tried on so many examples."""
+    examples = functools.cache(lambda: _examples(model, sampler, count))
+    return None if observables is None else [one._request(examples) for one in observables]
 
 
 def _examples(model: Model, sampler: Sampler | None, count: int) -> list[Floats]:
@@ -69,9 +73,8 @@ def _examples(model: Model, sampler: Sampler | None, count: int) -> list[Floats]
     return examples
 
 
-def _trace(
-    model: Model, series: list[Any], stats: list[dict[str, float]], sampler: Any, **rest: Any
-) -> Trace:
+def recorded(series: list[Any]) -> dict[str, Any]:
+    """The arguments of a trace that hold these series."""
     coords: dict[str, Floats] = {}
     axes = {}
     # In a fixed order, so that which observable keeps a shared name does not depend on `observe`.
@@ -80,11 +83,15 @@ def _trace(
             label, values = axis
             axes[name] = label if np.array_equal(coords.get(label, values), values) else f"{label}_{name}"
             coords[axes[name]] = values
+    draws, every = ({one[0]: one[k] for one in series} for k in (2, 1))
+    return {"draws": draws, "coords": coords, "axes": axes, "every": every}
+
+
+def trace_of(
+    model: Model, series: list[Any], stats: list[dict[str, float]], sampler: Any, **rest: Any
+) -> Trace:
     return Trace(
-        {name: values for name, _, values, _ in series},
-        coords=coords,
-        axes=axes,
-        every={name: every for name, every, _, _ in series},
+        **recorded(series),
         stats={name: np.array([replica[name] for replica in stats]) for one in stats[:1] for name in one},
         model=model,
         sampler=sampler_named(*sampler),

@@ -92,6 +92,7 @@ def joined(traces: "list[Trace]", along: str) -> dict[str, Any]:
         "draws": {name: np.concatenate(arrays, axis) for name, arrays in parts.items()},
         "stats": totals,
         "last": last,
+        "doubts": [*dict.fromkeys(doubt for one in traces for doubt in one.doubts)],
         # No one seed reproduces the whole.
         "seed": first.seed if len(traces) == 1 else None,
         **{name: _shared(getattr(one, name) for one in traces) for name in ("sampler", "warmup", "interval")},

@@ -38,9 +38,11 @@ class Value:
         vars(self).update(arguments | attributes, _arguments=arguments, _constructor=constructor)
 
     def _identity(self) -> tuple[Any, ...]:
-        values = self._arguments.values()
-        plain = ((v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v for v in values)
-        return (type(self), self._constructor, *self._arguments, *plain)
+        return self._identity_of(self._arguments)
+
+    def _identity_of(self, arguments: dict[str, Any]) -> tuple[Any, ...]:
+        plain = ((v.shape, v.tobytes()) if isinstance(v, np.ndarray) else v for v in arguments.values())
+        return (type(self), self._constructor, *arguments, *plain)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"{type(self).__name__} is immutable: make a new one to change {name}")

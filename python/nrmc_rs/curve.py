@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._extras import require
+from ._reweighting import reweighted
 from .estimates import Estimate, stack
 from .summary import Summary
 from .trace import Quantity, Trace
@@ -16,6 +17,9 @@ Key = TypeVar("Key", bound=Hashable)
 
 class Scan(Mapping[Key, Trace], Generic[Key]):
     """Traces by key, in the order of the models. Estimates are arrays in that order."""
+
+    # Whether the chains of its points exchange configurations.
+    _is_coupled = False
 
     def __init__(self, traces: Mapping[Key, Trace]) -> None:
         self._traces = dict(traces)
@@ -52,7 +56,18 @@ class Scan(Mapping[Key, Trace], Generic[Key]):
 
     def summary(self) -> Summary:
         """`Trace.summary` at every point, by (key, name)."""
-        return Summary({(key, name): row for key in self for name, row in self[key].summary().items()})
+        rows = {(key, name): row for key in self for name, row in self[key].summary().items()}
+        return Summary(
+            dict(rows.items()), doubts=[doubt for trace in self.values() for doubt in trace.doubts]
+        )
+
+    def reweight(self, quantity: Quantity, temperatures: ArrayLike) -> Estimate:
+        """A mean at temperatures between those of the scan, by MBAR. It needs the extra ``umbrella``.
+
+        The models must differ in their temperatures alone, and ``energy`` must have been observed.
+        `quantity` is as in `Trace.estimate`, one number a draw, and a function of the configuration alone.
+        """
+        return reweighted(list(self.values()), self._is_coupled, quantity, temperatures)
 
     def to_pandas(self) -> Any:
         """A ``pandas.DataFrame`` with a row for each key. It needs the extra ``tables``.
@@ -74,4 +89,4 @@ class Scan(Mapping[Key, Trace], Generic[Key]):
         return self.summary()._repr_html_()
 
     def __repr__(self) -> str:
-        return f"<Scan of {len(self)} points: {', '.join(map(str, self)):.200}>"
+        return f"<{type(self).__name__} of {len(self)} points: {', '.join(map(str, self)):.200}>"

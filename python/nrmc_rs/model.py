@@ -1,9 +1,9 @@
 """What all models share."""
 
+import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
@@ -36,8 +36,25 @@ class Model(Value):
     def _energies(self, given: Floats) -> Any:
         """The energy of a configuration, or an array of them for a stack of configurations."""
         stack = given.shape[: max(0, given.ndim - self._rank(given))]
-        energies = [self._core.energy((given[index], None)) for index in np.ndindex(stack)]
-        return np.reshape(energies, stack) if stack else energies[0]
+        energies = self._core.energies((given.reshape(math.prod(stack), *given.shape[len(stack) :]), None))
+        return energies.reshape(stack) if stack else float(energies[0])
+
+    def _apart_from_temperature(self) -> tuple[Any, ...]:
+        """What is equal in two models if they have one energy."""
+        return self._identity_of(
+            {name: value for name, value in self._arguments.items() if name != "temperature"}
+        )
+
+    def _boltzmann(self) -> float:
+        """The energy of one unit of its temperature."""
+        return float(model_core(self).temperature() / vars(self)["temperature"])
+
+    def at_temperature(self, temperature: float) -> Self:
+        """The same model at another temperature."""
+        core = model_core(self).at_temperature(temperature * self._boltzmann())
+        model, own = object.__new__(type(self)), {"temperature": float(temperature)}
+        vars(model).update(vars(self), **own, _core=core, _arguments=self._arguments | own)
+        return model
 
     def _stored(self) -> "Model":
         """What a file holds for this model."""

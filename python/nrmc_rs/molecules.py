@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import floats, sides
+from ._arrays import count_of, floats, sides
 from .bonded import Angle, Bond
 from .estimates import Estimate
 from .interactions import Coulomb, HardCore, Interaction, LennardJones
@@ -16,13 +16,6 @@ from .trace import Trace
 _BOLTZMANN, _COULOMB = 0.0019872043, 332.06371
 # Molecules per cubic angstrom at 1 g/cm^3.
 _PER_GRAM = 0.602214076 / 18.01528
-
-
-def _count(name: str, value: int, least: int) -> int:
-    number = floats(name, value)
-    if number.ndim or not least <= number <= 2**24 or number % 1:
-        raise ValueError(f"{name} must be a whole number from {least} to 2^24, got {value!r}")
-    return int(number)
 
 
 class Water(Particles):
@@ -50,7 +43,10 @@ class Water(Particles):
         box: ArrayLike | None = None,
         ions: ArrayLike | None = None,
     ) -> None:
-        molecules, rows = _count("molecules", molecules, 1), floats("ions", [] if ions is None else ions)
+        molecules, rows = (
+            count_of("molecules", molecules, 1, 2**24),
+            floats("ions", [] if ions is None else ions),
+        )
         if rows.size and (rows.ndim != 2 or rows.shape[1] != 3 or not (rows[:, 1:] > 0).all()):
             raise ValueError(
                 f"ions must be rows of a charge and a positive epsilon and sigma, got {ions!r:.80}"
@@ -95,7 +91,7 @@ class Water(Particles):
         arguments |= {"positions": positions, "box": box, "ions": rows if rows.size else None}
         vars(self).update(vars(model))
         names = ("O", "H", *(f"Ion{k + 1}" for k in range(len(species))))
-        self._freeze(arguments, box=model.box, type_names=names, _thermal_energy=model.temperature)
+        self._freeze(arguments, box=model.box, type_names=names)
 
     def __repr__(self) -> str:
         ions = f" and {self.n - 3 * self.molecules} ions" if self.n > 3 * self.molecules else ""
@@ -129,11 +125,11 @@ def polymers(
         stiffness: A bend by the angle ``a`` costs ``stiffness / 2 a**2``.
         dim: 2 or 3.
     """
-    chains, length = _count("chains", chains, 1), _count("length", length, 2)
+    chains, length = count_of("chains", chains, 1, 2**24), count_of("length", length, 2, 2**24)
     named: dict[Any, list[Interaction]] = {"lennard_jones": [LennardJones()], "hard": [HardCore()], None: []}
     if not isinstance(beads, Interaction) and beads not in named:
         raise ValueError(f"beads must be 'lennard_jones', 'hard', a pair term or None, got {beads!r:.80}")
-    indices = np.arange(_count("chains * length", chains * length, 2)).reshape(chains, length)
+    indices = np.arange(count_of("chains * length", chains * length, 2, 2**24)).reshape(chains, length)
 
     def runs(size: int) -> ArrayLike:
         return np.lib.stride_tricks.sliding_window_view(indices, size, axis=1).reshape(-1, size)
@@ -150,8 +146,6 @@ def dielectric_constant(trace: Trace) -> Estimate:
     if not isinstance(model, Particles) or "dipole" not in trace:
         raise ValueError("the dielectric constant needs a trace of charged molecules that recorded 'dipole'")
     prefactor = sum(term.prefactor for term in model.interactions if isinstance(term, Coulomb))
-    scale = (
-        4 * np.pi * prefactor / (3 * model.box.prod() * getattr(model, "_thermal_energy", model.temperature))
-    )
+    scale = 4 * np.pi * prefactor / (3 * model.box.prod() * model._core.temperature())
     # The mean dipole is zero by symmetry.
     return trace.estimate(lambda t: 1 + scale * (t["dipole"] ** 2).sum(axis=-1))

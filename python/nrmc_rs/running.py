@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, NoReturn, overload
+from typing import Any, NoReturn, TypeAlias, overload
 
 from ._archive import PathLike, as_path
 from ._call import Call, Outcome, Point
@@ -18,11 +18,13 @@ from .trace import Trace
 # Failed points that an error names.
 _MOST_NOTES = 10
 
+_Place: TypeAlias = "tuple[str, Model, Initial | None]"
+
 _partial: Trace | Scan[Any] | None = None
 
 
 def partial_result() -> Trace | Scan[Any] | None:
-    """The draws so far of the latest `sample` or `scan` that Ctrl-C or an error cut short."""
+    """The draws so far of the latest run that Ctrl-C or an error cut short."""
     return _partial
 
 
@@ -79,7 +81,7 @@ def sample(
         threads=threads,
         checkpoint_every=checkpoint_every,
     )
-    return traces[0] if error is None else _fail(error, traces[0])
+    return traces[0] if error is None else fail(error, traces[0])
 
 
 @overload
@@ -116,16 +118,7 @@ def scan(  # type: ignore[misc]
         Exception: The error of the first point that failed, once the others have finished. They are in the
             exception's ``trace``, and in `partial_result`.
     """
-    if not isinstance(models, Iterable):
-        raise TypeError(f"models must be a mapping or a sequence of models, got {models!r:.80}")
-    keyed: dict[Any, Model] = dict(models.items() if isinstance(models, Mapping) else enumerate(models))
-    if not keyed:
-        raise ValueError("a scan needs at least one model")
-    by_key = isinstance(initial, Mapping) and not isinstance(initial, Trace)
-    starts: Any = initial if by_key else dict.fromkeys(keyed, initial)
-    if missing := [key for key in keyed if key not in starts]:
-        raise ValueError(f"initial has no entry for the keys {missing}")
-    points = [(_stream_name(key), model, starts[key]) for key, model in keyed.items()]
+    keyed, points = points_of(models, initial)
     traces, failures, error = _run(
         points,
         sampler,
@@ -149,7 +142,23 @@ def scan(  # type: ignore[misc]
         error.add_note(f"The point {keys[k]!r} failed: {failures[k]}")
     if len(failures) > _MOST_NOTES:
         error.add_note(f"So did {len(failures) - _MOST_NOTES} more.")
-    _fail(error, result)
+    fail(error, result)
+
+
+def points_of(
+    models: Mapping[Any, Model] | Iterable[Model], initial: Any
+) -> "tuple[dict[Any, Model], list[_Place]]":
+    """The models by key, and each with the name of its streams and its start."""
+    if not isinstance(models, Iterable):
+        raise TypeError(f"models must be a mapping or a sequence of models, got {models!r:.80}")
+    keyed: dict[Any, Model] = dict(models.items() if isinstance(models, Mapping) else enumerate(models))
+    if not keyed:
+        raise ValueError("a scan needs at least one model")
+    by_key = isinstance(initial, Mapping) and not isinstance(initial, Trace)
+    starts: Any = initial if by_key else dict.fromkeys(keyed, initial)
+    if missing := [key for key in keyed if key not in starts]:
+        raise ValueError(f"initial has no entry for the keys {missing}")
+    return keyed, [(_stream_name(key), model, starts[key]) for key, model in keyed.items()]
 
 
 def _stream_name(key: Hashable) -> str:
@@ -169,16 +178,14 @@ def _stream_name(key: Hashable) -> str:
     return repr(key)
 
 
-def _run(
-    points: "list[tuple[str, Model, Initial | None]]",
+def call_of(
+    points: "list[_Place]",
     sampler: Sampler | None,
     observe: Observe | None,
-    progress: bool | None,
-    executor: Any,
     checkpoint: PathLike | None,
-    **options: float | None,
-) -> Outcome:
-    call = Call(
+    **options: Any,
+) -> Call:
+    return Call(
         [
             Point(name, model, [] if start is None else configurations(start, model))
             for name, model, start in points
@@ -187,17 +194,25 @@ def _run(
         None if observe is None else as_observables(observe),
         {**options, "checkpoint": None if checkpoint is None else as_path(checkpoint), "worker_of": None},
     )
-    bar, finished = Progress(progress), False
-    try:
-        bar.report(0, 0.0, True)
+
+
+def _run(
+    points: "list[_Place]",
+    sampler: Sampler | None,
+    observe: Observe | None,
+    progress: bool | None,
+    executor: Any,
+    checkpoint: PathLike | None,
+    **options: float | None,
+) -> Outcome:
+    call = call_of(points, sampler, observe, checkpoint, **options)
+    with Progress(progress) as bar:
         outcome = call.run(bar.report) if executor is None else run_on(executor, call, bar.report)
-        finished = outcome.error is None
-    finally:
-        bar.close(finished)
+        bar.failed = outcome.error is not None
     return outcome
 
 
-def _fail(error: BaseException, result: Trace | Scan[Any]) -> NoReturn:
+def fail(error: BaseException, result: Trace | Scan[Any]) -> NoReturn:
     global _partial
     _partial = error.trace = result  # type: ignore[attr-defined]
     error.add_note("The draws so far are in nrmc_rs.partial_result(), and in this exception's .trace.")

@@ -13,9 +13,12 @@ _WARNING = "UNRELIABLE: the run is too short for its own tau, or its replicas di
 class Summary(Mapping[Hashable, Estimate]):
     """Estimates of single numbers by name, or by (key, name) for a scan. It prints as a table."""
 
-    def __init__(self, rows: Mapping[Hashable, Estimate], notes: Sequence[str] = ()) -> None:
+    def __init__(
+        self, rows: Mapping[Hashable, Estimate], notes: Sequence[str] = (), doubts: Sequence[str] = ()
+    ) -> None:
         self._rows = dict(rows)
-        self._notes = [*notes] if all(row.reliable for row in rows.values()) else [*notes, _WARNING]
+        warnings = [f"UNRELIABLE: {doubt}" for doubt in dict.fromkeys(doubts)] or [_WARNING]
+        self._notes = [*notes] if all(row.reliable for row in rows.values()) else [*notes, *warnings]
 
     def __getitem__(self, name: Hashable) -> Estimate:
         return self._rows[name]

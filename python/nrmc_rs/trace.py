@@ -4,6 +4,7 @@ import difflib
 import html
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
@@ -18,7 +19,6 @@ from .model import Model
 from .samplers import Sampler
 from .summary import Summary
 
-_FORMAT = "nrmc trace"
 # A summary leaves out the entries of a larger array.
 _MOST_ITEMS = 200
 
@@ -39,7 +39,10 @@ class Trace(Mapping[str, NDArray[Any]]):
         last: Each replica's last configuration.
         model, sampler, seed: What reproduces the run.
         warmup, interval: In sweeps, as given or as chosen.
+        doubts: Reasons to trust no estimate, however well the draws behave. With any, all are unreliable.
     """
+
+    _FORMAT = "nrmc trace"
 
     def __init__(
         self,
@@ -55,6 +58,7 @@ class Trace(Mapping[str, NDArray[Any]]):
         seed: int | None = None,
         warmup: int | None = None,
         interval: int | None = None,
+        doubts: Sequence[str] = (),
     ) -> None:
         self._arrays = {name: as_draws(values) for name, values in draws.items()}
         if len({len(array) for array in self._arrays.values()}) > 1:
@@ -66,7 +70,7 @@ class Trace(Mapping[str, NDArray[Any]]):
         self.every = dict.fromkeys(self._arrays, 1) | dict(every or {})
         self.last = tuple(last)
         self.model, self.sampler, self.seed = model, sampler, seed
-        self.warmup, self.interval = warmup, interval
+        self.warmup, self.interval, self.doubts = warmup, interval, tuple(doubts)
 
     @property
     def replicas(self) -> int:
@@ -107,19 +111,25 @@ class Trace(Mapping[str, NDArray[Any]]):
             )
         return values
 
+    def _doubted(self, found: Estimate) -> Estimate:
+        return replace(found, reliable=found.reliable & (not self.doubts))
+
+    def _mean(self, values: NDArray[Any]) -> Estimate:
+        return self._doubted(estimate(values))
+
     def estimate(self, quantity: Quantity) -> Estimate:
         """The mean of an observable, or of a function of this trace that has a value for each draw.
 
         For example ``trace.estimate(lambda t: abs(t["psi6"]) ** 2)``.
         """
-        return estimate(self._evaluate(quantity))
+        return self._mean(self._evaluate(quantity))
 
     def jackknife(self, function: Callable[..., ArrayLike], *quantities: Quantity) -> Estimate:
         """`function` of the means of `quantities`, each as in `estimate`.
 
         For example a variance: ``trace.jackknife(lambda a, b: b - a * a, "x", lambda t: t["x"] ** 2)``.
         """
-        return jackknife(function, *map(self._evaluate, quantities))
+        return self._doubted(jackknife(function, *map(self._evaluate, quantities)))
 
     def summary(self) -> Summary:
         """A table of the observables that are one number a draw, and of the entries of a density's variables.
@@ -130,26 +140,28 @@ class Trace(Mapping[str, NDArray[Any]]):
         others = []
         for name, array in self.items():
             if array.ndim == 2 and array.dtype.kind == "c":
-                rows[f"|{name}|^2"] = estimate(abs(array) ** 2)
+                rows[f"|{name}|^2"] = self._mean(abs(array) ** 2)
             elif array.ndim == 2:
-                rows[name] = estimate(array)
+                rows[name] = self._mean(array)
             elif self.model and self.model._is_itemized and math.prod(array.shape[2:]) <= _MOST_ITEMS:
-                rows |= {label: estimate(entry) for label, entry in _labelled.entries(self, name)}
+                rows |= {label: self._mean(entry) for label, entry in _labelled.entries(self, name)}
             else:
                 others.append(name)
-        return Summary(rows, [f"Arrays, for estimate(name): {', '.join(others)}"] if others else [])
+        return Summary(
+            rows, [f"Arrays, for estimate(name): {', '.join(others)}"] if others else [], self.doubts
+        )
 
     def _arguments(self) -> dict[str, Any]:
         """What builds this trace again."""
         names = ("coords", "axes", "every", "stats", "last", "model", "sampler", "seed", "warmup", "interval")
-        return {"draws": self._arrays} | {name: getattr(self, name) for name in names}
+        return {"draws": self._arrays, "doubts": self.doubts} | {name: getattr(self, name) for name in names}
 
     def save(self, path: PathLike) -> None:
         """Save everything in one .npz file. If that fails, an earlier file stays as it was."""
 
         def write(temporary: Path) -> None:
             with temporary.open("wb") as file:
-                pack(file, _FORMAT, self._arguments() | {"model": self.model and self.model._stored()})
+                pack(file, self._FORMAT, self._arguments() | {"model": self.model and self.model._stored()})
 
         _core.replace_file(as_path(path), write)
 
@@ -157,7 +169,7 @@ class Trace(Mapping[str, NDArray[Any]]):
     def load(cls, path: PathLike) -> Self:
         """The trace that was saved. A damaged file, or one from a newer version, raises `ValueError`."""
         with (path := as_path(path)).open("rb") as file:
-            return cls(**unpack(file, _FORMAT, path))
+            return cls(**unpack(file, cls._FORMAT, path))
 
     @classmethod
     def concat(cls, traces: "Iterable[Trace]", along: Literal["draws", "replicas"] = "draws") -> Self:
@@ -170,6 +182,8 @@ class Trace(Mapping[str, NDArray[Any]]):
         parts = list(traces)
         if not all(isinstance(part, Trace) for part in parts):
             raise TypeError(f"concat takes a list of traces, got {traces!r:.80}")
+        if any(part._FORMAT != Trace._FORMAT for part in parts):
+            raise TypeError("weighted draws cannot be joined: take more in one call")
         return cls(**joined(parts, along))
 
     def to_xarray(self) -> Any:
@@ -189,4 +203,4 @@ class Trace(Mapping[str, NDArray[Any]]):
     def __repr__(self) -> str:
         origin = "" if self.model is None else f" of {self.model} by {self.sampler}, seed {self.seed}"
         names = ", ".join(self) or "nothing"
-        return f"<Trace{origin}: {self.replicas} replicas x {self.draws} draws of {names}>"
+        return f"<{type(self).__name__}{origin}: {self.replicas} replicas x {self.draws} draws of {names}>"

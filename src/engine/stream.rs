@@ -39,6 +39,12 @@ impl Streams {
         Self { seed, key: key.to_owned(), replica }
     }
 
+    /// Those of one part of this replica, such as a rung of its ladder.
+    #[must_use]
+    pub fn part(&self, index: usize) -> Self {
+        Self { key: format!("{}/{index}", self.key), ..*self }
+    }
+
     /// The index of the replica.
     pub fn replica(&self) -> usize {
         self.replica

@@ -66,7 +66,7 @@ pub fn transitions<R: Rule>(rule: R, (n, sites): (usize, usize), stop: &Stop) ->
     {
         stop.check_in_loop(state)?;
         let reset = |ring: &mut Ring| {
-            ring.places.iter_mut().zip(occupied).for_each(|(place, &site)| *place = site.into())
+            ring.places.iter_mut().zip(occupied).for_each(|(place, &site)| *place = site.into());
         };
         reset(&mut ring);
         all.states.extend(occupied.iter().chain(R::IS_LIFTED.then(|| &occupied[first_active])));

@@ -99,6 +99,7 @@ pub enum Probe<const D: usize> {
     Energy,
     /// Without the impulses that the sweeps report.
     Pressure,
+    ReactionCoordinate,
     Geometric(Geometric<D>),
     Molecular(Molecular),
 }
@@ -217,6 +218,10 @@ impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
                 }
                 out[0] = system.ideal_pressure() * (1.0 + excess);
             }
+            Probe::ReactionCoordinate => {
+                let tether = system.topology.tether().ok_or_else(Error::foreign_probe)?;
+                out[0] = tether.coordinate(&tether.corners(&system.space, &self.cells.points)).0;
+            }
             Probe::Molecular(molecular) => molecular.measure(system, &self.cells.points, out),
             Probe::Geometric(geometric) => {
                 let sizes = (system.spacing.min(system.space.sides().min()) / 2.0, 0.8 * system.spacing);
@@ -225,6 +230,10 @@ impl<const D: usize, M: Motion<D>> Chain for SoftChain<D, M> {
             }
         }
         Ok(())
+    }
+
+    fn energy(&self, stop: &Stop) -> Result<Option<f64>> {
+        Ok(Some(self.totals(stop)?.energy))
     }
 
     fn configuration(&self) -> Configuration {

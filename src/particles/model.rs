@@ -18,8 +18,9 @@ use crate::space::observe::Geometric;
 use crate::space::{Aspect, Point, Start, Vector, ensure_count, per_axis};
 use crate::store::brief;
 use crate::{
-    Chain, Configuration, Cost, Dtype, EventChain, Json, Layout, Measurement, Metropolis, Model, Observable,
-    Result, Sampler, Source, Stop, Streams, Thermal, Variant, fingerprint, json,
+    Along, Bias, Chain, Configuration, Cost, Domain, Dtype, EventChain, Json, Layout, Measurement,
+    Metropolis, Model, Observable, Result, Sampler, Source, Stop, Streams, Thermal, Variant, fingerprint,
+    json,
 };
 
 /// Up to this size, a model proves on construction that it has a start.
@@ -45,6 +46,7 @@ pub struct Particles<const D: usize> {
     substance: Substance,
     origin: Origin<D>,
     description: Json,
+    bias: Option<Bias>,
 }
 
 /// Where replicas start.
@@ -83,7 +85,7 @@ impl<const D: usize> Particles<D> {
         let model = Self::build(
             n,
             aspect.sides(n, n as f64 / density)?,
-            substance,
+            (substance, None),
             Origin::Generated(start),
             description,
         )?;
@@ -105,7 +107,7 @@ impl<const D: usize> Particles<D> {
             "name": "Particles.from_positions", "n": n, "box": sides, "positions": fingerprint(&values),
         });
         let mut model =
-            Self::build(n, per_axis("box", sides)?, substance, Origin::Generated(None), description)?;
+            Self::build(n, per_axis("box", sides)?, (substance, None), Origin::Generated(None), description)?;
         let given = Configuration { values, shape: vec![n, D], sides: None };
         model.origin = Origin::Given(admit(&model.shared.system, &given, &Stop::default())?);
         Ok(model)
@@ -114,23 +116,47 @@ impl<const D: usize> Particles<D> {
     fn build(
         n: usize,
         sides: Vector<D>,
-        substance: Substance,
+        (substance, bias): (Substance, Option<Bias>),
         origin: Origin<D>,
         mut description: Json,
     ) -> Result<Self> {
-        let shared = Arc::new(Shared::new(System::new(n, sides, &substance)?));
+        let mut system = System::new(n, sides, &substance)?;
+        if let Some(bias @ Bias { along: Along::Distance(pair), .. }) = bias {
+            system.topology.add_tether(n, pair, bias);
+        }
+        let shared = Arc::new(Shared::new(system));
         description["temperature"] = json!(substance.temperature);
         description["interactions"] = substance.interactions.iter().map(Interaction::describe).collect();
         description["charges"] =
             json!(substance.charges.as_ref().map(|charges| brief(charges, |charge| charge)));
         description["types"] = json!(substance.types.as_ref().map(|types| brief(types, |one| one as f64)));
         description["exclusions"] = json!(substance.exclusions);
-        Ok(Self { shared, substance, origin, description })
+        Ok(Self { shared, substance, origin, description, bias })
+    }
+
+    fn rebuilt(&self, temperature: f64, bias: Option<Bias>) -> Result<Box<dyn Model>> {
+        let (substance, origin) = (Substance { temperature, ..self.substance.clone() }, self.origin.clone());
+        Ok(Box::new(Self::build(
+            self.size(),
+            Vector(self.sides()),
+            (substance, bias),
+            origin,
+            self.description.clone(),
+        )?))
     }
 
     /// The side lengths of the box.
     pub fn sides(&self) -> [f64; D] {
         self.shared.system.space.sides().0
+    }
+
+    /// The sweeps that take as long as the total energy.
+    fn energy_cost(&self, sampler: &Sampler) -> f64 {
+        if matches!(sampler, Sampler::Metropolis(_)) {
+            return 0.0;
+        }
+        let events = if is_molecular(sampler) { EVENTS_PER_ATOM as f64 } else { 1.0 };
+        Ewald::cost(&self.shared.system) / PAIRS_PER_EVENT / events
     }
 
     fn assemble(&self, sampler: &Sampler, from: (Beginning<Point<D>>, &Stop)) -> Result<Box<dyn Chain>> {
@@ -184,14 +210,40 @@ impl<const D: usize> Thermal for Particles<D> {
     }
 
     fn at_temperature(&self, temperature: f64) -> Result<Box<dyn Model>> {
-        let (substance, origin) = (Substance { temperature, ..self.substance.clone() }, self.origin.clone());
-        Ok(Box::new(Self::build(self.size(), Vector(self.sides()), substance, origin, self.describe())?))
+        self.rebuilt(temperature, self.bias)
+    }
+
+    fn domain(&self) -> Option<Domain> {
+        Some(Domain::Box { n: self.size(), sides: self.sides().to_vec() })
+    }
+
+    fn gradient(&self, configuration: &Configuration, gradient: &mut [f64], stop: &Stop) -> Result<f64> {
+        let system = &self.shared.system;
+        let cells = Cells::new(system, Mesh::new(system, 0), system.space.fitted(configuration, system.n)?.0);
+        system.ewald().gradient((system, &cells), gradient, stop)?;
+        Ok(system.ewald().totals(system, &cells, stop)?.energy)
+    }
+
+    fn biased(&self, bias: Bias) -> Result<Box<dyn Model>> {
+        let (Along::Distance([i, j]), n) = (bias.along, self.size()) else {
+            return Err(bias.misfit("Particles"));
+        };
+        ensure!(
+            i != j && i.max(j) < n,
+            "a distance is between two of the {n} particles, which count from 0; got {i} and {j}"
+        );
+        bias.validate([0.0, Vector(self.sides()).square().sqrt() / 2.0], self.bias.is_some())?;
+        self.rebuilt(self.substance.temperature, Some(bias))
+    }
+
+    fn exchange_cost(&self, sampler: &Sampler) -> f64 {
+        self.energy_cost(sampler) + 0.75
     }
 }
 
 impl<const D: usize> Model for Particles<D> {
     fn describe(&self) -> Json {
-        self.description.clone()
+        Bias::describe(self.bias, self.description.clone())
     }
 
     fn size(&self) -> usize {
@@ -244,7 +296,8 @@ impl<const D: usize> Model for Particles<D> {
     fn observables(&self) -> Vec<(&str, Cost)> {
         let molecular =
             Molecular::all(&self.shared.system).into_iter().map(|entry| (entry.0, entry.1)).collect();
-        let own = vec![("energy", Cost::Cheap), ("pressure", Cost::Cheap)];
+        let mut own = vec![("energy", Cost::Cheap), ("pressure", Cost::Cheap)];
+        own.extend(self.bias.map(|_| (Bias::OBSERVABLE, Cost::Cheap)));
         [own, molecular, Geometric::<D>::names(), vec![("partial_rdf", Cost::Costly)]].concat()
     }
 
@@ -253,6 +306,9 @@ impl<const D: usize> Model for Particles<D> {
         let (probe, layout) = match request.name.as_str() {
             "energy" => request.read([]).map(|[]| (Probe::Energy, Layout::new(Dtype::Real, &[])))?,
             "pressure" => request.read([]).map(|[]| (Probe::Pressure, Layout::new(Dtype::Real, &[])))?,
+            Bias::OBSERVABLE => {
+                request.read([]).map(|[]| (Probe::ReactionCoordinate, Layout::new(Dtype::Real, &[])))?
+            }
             name if let Some((.., probe, layout)) =
                 Molecular::all(system).into_iter().find(|entry| entry.0 == name) =>
             {
@@ -279,16 +335,9 @@ impl<const D: usize> Model for Particles<D> {
     }
 
     fn least_interval(&self, sampler: &Sampler) -> u64 {
-        let sweeps = if matches!(sampler, Sampler::Metropolis(_)) {
-            0.0
-        } else {
-            Ewald::cost(&self.shared.system)
-                / PAIRS_PER_EVENT
-                / if is_molecular(sampler) { EVENTS_PER_ATOM as f64 } else { 1.0 }
-        };
         // The probe of the impulses takes two sweeps.
         let probe = !matches!(sampler, Sampler::EventChain(_)) && self.shared.system.has_jumps();
-        (2.0 * sweeps) as u64 + if probe { 6 } else { 2 }
+        (2.0 * self.energy_cost(sampler)) as u64 + if probe { 6 } else { 2 }
     }
 
     fn admit(&self, configuration: &Configuration, stop: &Stop) -> Result<Configuration> {

@@ -194,6 +194,13 @@ impl<M: Motion + 'static> DensityChain<M> {
         }))
     }
 
+    fn current_energy(&self) -> Result<f64> {
+        match self.motion.potential().or_else(|| self.ground.potential(&self.sample.z)) {
+            Some(potential) => Ok(potential * self.density.temperature),
+            None => self.density.energy_at(&self.x()),
+        }
+    }
+
     fn x(&self) -> Vec<f64> {
         let mut x = vec![0.0; self.sample.z.len()];
         self.ground.place(&self.motion.point(&self.sample), &mut x);
@@ -253,12 +260,7 @@ impl<M: Motion + 'static> Chain for DensityChain<M> {
             Probe::Point => self.ground.place(&self.sample.z, out),
             Probe::Coordinate(k) => out[0] = self.x()[k],
             Probe::Distance => out[0] = self.density.distance(&self.x()),
-            Probe::Energy => {
-                out[0] = match self.motion.potential().or_else(|| self.ground.potential(&self.sample.z)) {
-                    Some(potential) => potential * self.density.temperature,
-                    None => self.density.energy_at(&self.x())?,
-                };
-            }
+            Probe::Energy => out[0] = self.current_energy()?,
             Probe::Variable(first) => {
                 let all = match self.variables.get() {
                     Some(all) => all,
@@ -270,6 +272,10 @@ impl<M: Motion + 'static> Chain for DensityChain<M> {
             }
         }
         Ok(())
+    }
+
+    fn energy(&self, _: &Stop) -> Result<Option<f64>> {
+        self.current_energy().map(Some)
     }
 
     fn configuration(&self) -> Configuration {

@@ -13,6 +13,7 @@ mod model;
 mod observe;
 mod opaque;
 mod regression;
+mod tilt;
 mod window;
 
 pub use model::Density;

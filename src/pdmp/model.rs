@@ -8,14 +8,15 @@ use super::gaussian::{Flips, Gaussian, Local, Pairs, Quadratic};
 use super::kernel::Kernel;
 use super::opaque::{Corrected, Inspection, Opaque, Reading, inspect};
 use super::regression::{Posterior, Regression};
+use super::tilt::{Bridge, biased};
 use super::{LogDensity, choice, observe};
 use crate::engine::Beginning;
 use crate::engine::linear::norm;
 use crate::error::ensure;
 use crate::store::brief;
 use crate::{
-    Chain, Configuration, Cost, Error, Json, Measurement, Model, Observable, Preconditioner, Result, Sampler,
-    Stop, Streams, Thermal, json,
+    Bias, Chain, Configuration, Cost, Error, Json, Measurement, Model, Normal, Observable, Preconditioner,
+    Result, Sampler, Stop, Streams, Thermal, json,
 };
 
 const MOST_COORDINATES: usize = 1 << 24;
@@ -50,9 +51,11 @@ pub(super) enum Kind {
 pub struct Density {
     pub(super) kind: Kind,
     pub(super) temperature: f64,
+    /// With the description of the density that it was added to.
+    pub(super) bias: Option<Arc<(Bias, Json)>>,
 }
 
-fn ensure_point(name: &str, x: &[f64]) -> Result<()> {
+pub(super) fn ensure_point(name: &str, x: &[f64]) -> Result<()> {
     ensure!(
         (1..=MOST_COORDINATES).contains(&x.len()),
         "{name} must have 1 to {MOST_COORDINATES} entries, got {}",
@@ -77,7 +80,11 @@ impl Density {
             scales.len()
         );
         ensure_point("mean", mean)?;
-        Ok(Self { kind: Kind::Gaussian(Gaussian::from_scales(mean, scales)?.into()), temperature: 1.0 })
+        Ok(Self {
+            kind: Kind::Gaussian(Gaussian::from_scales(mean, scales)?.into()),
+            temperature: 1.0,
+            bias: None,
+        })
     }
 
     /// A normal law, from the row, column and value of the entries in both triangles of its inverse covariance.
@@ -93,6 +100,7 @@ impl Density {
         Ok(Self {
             kind: Kind::Gaussian(Gaussian::from_precision(mean, entries, stop)?.into()),
             temperature: 1.0,
+            bias: None,
         })
     }
 
@@ -111,7 +119,7 @@ impl Density {
         ensure!(y.len() < 1 << 30, "a regression is limited to 2^30 rows, got {}", y.len());
         let regression = Regression::new(x, y, prior_scale, intercept, stop)?;
         ensure_point("a row of X", &regression.centre)?;
-        Self { kind: Kind::Regression(regression.into(), subsample, None), temperature: 1.0 }
+        Self { kind: Kind::Regression(regression.into(), subsample, None), temperature: 1.0, bias: None }
             .with_temperature(1.0)
     }
 
@@ -129,6 +137,7 @@ impl Density {
         Ok(Self {
             kind: Kind::Custom(Arc::new(function), Arc::new((initial.to_vec(), inspection))),
             temperature: 1.0,
+            bias: None,
         })
     }
 
@@ -147,7 +156,7 @@ impl Density {
         {
             *posterior = Posterior::new(regression, temperature, *subsample);
         }
-        let density = Self { kind, temperature };
+        let density = Self { kind, temperature, bias: self.bias.clone() };
         ensure!(
             density.is_subsampled() || !matches!(density.kind, Kind::Regression(_, Some(true), _)),
             "these data cannot be subsampled, for they have over 1,024 columns or no useful bound: leave subsample at None"
@@ -215,7 +224,7 @@ impl Density {
         ensure_point("a configuration", values)
     }
 
-    fn opaque(&self) -> Opaque {
+    pub(super) fn opaque(&self) -> Opaque {
         let warmed =
             |scales: &[f64]| scales.iter().map(|scale| scale * self.temperature.sqrt()).collect::<Vec<_>>();
         let (function, scales, scatter): (Arc<dyn LogDensity>, _, _) = match &self.kind {
@@ -276,10 +285,41 @@ impl Thermal for Density {
     fn at_temperature(&self, temperature: f64) -> Result<Box<dyn Model>> {
         Ok(Box::new(self.with_temperature(temperature)?))
     }
+
+    fn bridge(&self, reference: Option<&Normal>, stop: &Stop) -> Result<Box<dyn Thermal>> {
+        Ok(Box::new(Bridge::new(self, reference, stop)?))
+    }
+
+    fn gradient(&self, configuration: &Configuration, gradient: &mut [f64], _: &Stop) -> Result<f64> {
+        self.ensure_fits(configuration)?;
+        let mut reading = Reading::default();
+        self.function().exclusively(&mut || reading.take(self.function(), &configuration.values, false))?;
+        gradient.copy_from_slice(&reading.gradient);
+        Ok(reading.potential)
+    }
+
+    fn biased(&self, bias: Bias) -> Result<Box<dyn Model>> {
+        Ok(Box::new(biased(self, bias)?))
+    }
+
+    fn exchange_cost(&self, _: &Sampler) -> f64 {
+        match &self.kind {
+            Kind::Regression(regression, ..) if self.is_subsampled() => {
+                1.0 + regression.entries() as f64 / (64 * self.dimension().pow(2)) as f64
+            }
+            Kind::Gaussian(_) => 1.0,
+            _ => 0.5,
+        }
+    }
 }
 
 impl Model for Density {
     fn describe(&self) -> Json {
+        if let Some((bias, plain)) = self.bias.as_deref() {
+            let mut description = Bias::describe(Some(*bias), plain.clone());
+            description["model"]["temperature"] = json!(self.temperature);
+            return description;
+        }
         let mut description = match &self.kind {
             Kind::Gaussian(gaussian) => gaussian.describe(),
             Kind::Regression(regression, ..) => regression.description.clone(),

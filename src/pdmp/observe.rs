@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Density;
 use crate::error::unknown_name;
-use crate::{Cost, Dtype, Layout, Measurement, Observable, Result, Source};
+use crate::{Along, Bias, Cost, Dtype, Layout, Measurement, Observable, Result, Source};
 
 /// The names of the monitors, and the setting that tells them from variables of those names.
 const COORDINATE: &str = "coordinate";
@@ -29,13 +29,19 @@ pub fn observables(density: &Density) -> Vec<(&str, Cost)> {
     let own = [("x", variables.is_empty()), ("energy", density.has_cheap_energy())];
     let shown = own.into_iter().filter(|own| variables.iter().all(|variable| variable.name != own.0));
     all.extend(shown.map(|(name, is_cheap)| (name, if is_cheap { Cost::Cheap } else { Cost::Costly })));
+    all.extend(density.bias.as_ref().map(|_| (Bias::OBSERVABLE, Cost::Cheap)));
     all
+}
+
+fn biased_axis(density: &Density) -> Option<usize> {
+    if let Along::Coordinate(k) = density.bias.as_ref()?.0.along { Some(k) } else { None }
 }
 
 pub fn monitors(density: &Density) -> Vec<Observable> {
     // The scales of a hierarchy, which are slow, mostly stand at one end.
     let last = density.dimension() - 1;
     let mut axes = vec![0, 1.min(last), last / 2, last];
+    axes.extend(biased_axis(density));
     axes.dedup();
     let coordinates = axes.into_iter().map(|k| Observable::from(COORDINATE).with(MONITOR, k as f64));
     coordinates.chain([Observable::from(DISTANCE).with(MONITOR, 0.0)]).collect()
@@ -64,6 +70,7 @@ pub fn measurement(density: &Density, request: &Observable) -> Result<Measuremen
     match request.name.as_str() {
         "x" => measured(Probe::Point, &[density.dimension()]),
         "energy" => measured(Probe::Energy, &[]),
+        Bias::OBSERVABLE if let Some(k) = biased_axis(density) => measured(Probe::Coordinate(k), &[]),
         other => Err(unknown_name("observable", other, &[])),
     }
 }

@@ -111,7 +111,8 @@ impl<'a> Bonds<'a> {
                     (*search + side as u32, *search + 1 - side as u32, &mut reached[side]);
                 if marks[ghost] == own {
                     continue;
-                } else if read[side] == written[side] {
+                }
+                if read[side] == written[side] {
                     return false;
                 }
                 let mut has_met = false;

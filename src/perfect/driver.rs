@@ -1,14 +1,11 @@
 //! Many draws in parallel, each from ever further in the past.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::Duration;
-
 use rand::{Rng, SeedableRng};
 use rayon::prelude::*;
 
 use crate::engine::hash;
-use crate::error::{catch_panic, ensure};
-use crate::run::{ensure_fits, thread_pool};
+use crate::error::ensure;
+use crate::run::{Team, ensure_fits, teamwork};
 use crate::{Error, Random, Result, Stop, Streams};
 
 /// How many perfect draws to make.
@@ -82,40 +79,25 @@ pub fn each_draw<C: Coupling, T: Send>(
     ensure!(draws >= 1, "draws must be at least 1, got 0");
     ensure!((1..1 << 32).contains(&limit), "limit must be from 1 to 2^32 - 1 steps, got {limit}");
     ensure_fits(draws as f64 * (64.0 + 24.0 * numbers), "the draws", "take fewer, or observe less")?;
-    let (own, failure, (sender, receiver)) = (Stop::default(), std::sync::OnceLock::new(), mpsc::channel());
-    let fail = |error| {
-        let _ = failure.set(error);
-        own.request();
-    };
-    let one = |(room, kept): &mut (C::Room, u64), index: usize| {
+    let one = |(room, kept): &mut (C::Room, u64), index: usize, team: &Team| {
         let moves = Moves(Streams::new(seed, "", index).open("perfect").next_u64());
         let unmet = || {
             let advice =
                 "To drop it would bias the others, so none is returned; a larger `limit` goes further back";
             Error::Stuck(format!("a draw has not coalesced {}. {advice}", coupling.complaint(limit)))
         };
-        catch_panic(|| own.check().and_then(|()| draw((room, kept), moves, limit, &own))?.ok_or_else(unmet))
-            .map_err(fail)
-            .ok()
+        team.task(|| draw((room, kept), moves, limit, &team.stop)?.ok_or_else(unmet))
     };
-    thread_pool(threads, draws)?
-        .in_place_scope(|scope| {
-            scope.spawn(move |_| {
-                let all = (0..draws)
-                    .into_par_iter()
-                    .map_init(|| (coupling.room(), 1), one)
-                    .collect::<Option<Vec<T>>>();
-                let _ = sender.send(all);
-            });
-            loop {
-                match receiver.recv_timeout(Duration::from_millis(20)) {
-                    Err(RecvTimeoutError::Timeout) => stop.check().unwrap_or_else(fail),
-                    received => break received.ok().flatten(),
-                }
-            }
-        })
-        .filter(|_| failure.get().is_none())
-        .ok_or_else(|| failure.into_inner().unwrap_or(Error::Interrupted))
+    teamwork(
+        (threads, draws),
+        || stop.check(),
+        |team| {
+            (0..draws)
+                .into_par_iter()
+                .map_init(|| (coupling.room(), 1), |own, index| one(own, index, team))
+                .collect()
+        },
+    )
 }
 
 /// Coupling from the past. Each state goes through `keep`.

@@ -79,7 +79,7 @@ impl Coupling for HeatBath<'_> {
                 stop.check_in_loop(i)?;
                 let (mut fields, uniform) = ([*field; 2], random.random::<f64>());
                 graph.each(i, 0..graph.degree(i), |j, coupling| {
-                    fields = [0, 1].map(|k| fields[k] + coupling * spins[j][k])
+                    fields = [0, 1].map(|k| fields[k] + coupling * spins[j][k]);
                 });
                 let level = (uniform / (1.0 - uniform)).ln();
                 let ups = fields.map(|field| level < 2.0 * beta * field);

@@ -91,6 +91,10 @@ pub struct Request<'py>(String, Bound<'py, PyAny>, BTreeMap<String, f64>, Option
 
 type GivenFunction = (Py<PyAny>, Vec<usize>, bool, BTreeMap<String, f64>);
 
+pub fn observables(requests: Option<Vec<Request>>) -> PyResult<Option<Vec<Observable>>> {
+    requests.map(|all| all.into_iter().map(Observable::try_from).collect()).transpose()
+}
+
 impl TryFrom<Request<'_>> for Observable {
     type Error = PyErr;
 

@@ -1,5 +1,6 @@
 //! The extension module `nrmc_rs._core`. It converts values and errors; the typed public classes are in Python.
 
+mod barriers;
 mod convert;
 mod densities;
 mod exact;
@@ -67,6 +68,8 @@ fn detached<T: Send>(py: Python<'_>, work: impl FnOnce(&Stop) -> Result<T> + Sen
 
 #[pymodule]
 mod _core {
+    #[pymodule_export]
+    use super::barriers::{anneal, measure, resolve_seed, temper};
     #[pymodule_export]
     use super::densities::{
         compiled_density, correlated_gaussian, gaussian, interpreted_density, logistic_regression,

@@ -6,13 +6,21 @@ use std::sync::Arc;
 use numpy::{PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::convert::{Given, entries, whole};
+use super::convert::{Given, array, entries, whole};
 use super::detached;
 use crate::error::{ensure, unknown_name};
-use crate::{Aspect, Configuration, Error, HardDisks, HardParticles, HardSpheres, Model, Result};
+use crate::{
+    Along, Aspect, Bias, Configuration, Dtype, HardDisks, HardParticles, HardSpheres, Model, Result, Thermal,
+};
 
 #[pyclass(name = "Model", module = "nrmc_rs._core", frozen)]
 pub struct PyModel(pub Arc<dyn Model>);
+
+impl PyModel {
+    fn thermal(&self) -> Result<&dyn Thermal> {
+        crate::run::thermal(self.0.as_ref(), "this call")
+    }
+}
 
 #[pymethods]
 impl PyModel {
@@ -24,10 +32,58 @@ impl PyModel {
         self.0.describe().to_string()
     }
 
-    fn energy(&self, py: Python<'_>, given: Given<'_>) -> PyResult<f64> {
-        let configuration = Configuration::from(&given);
-        let none = || Error::Invalid("this model has no energy".to_owned());
-        detached(py, |stop| self.0.thermal().ok_or_else(none)?.energy(&configuration, stop))
+    /// The energies of a stack of configurations.
+    fn energies<'py>(&self, py: Python<'py>, stack: Given<'_>) -> PyResult<Bound<'py, PyAny>> {
+        let stack = Configuration::from(&stack);
+        let energies = detached(py, |stop| {
+            let thermal = self.thermal()?;
+            (0..stack.shape[0])
+                .map(|k| stop.check().and_then(|()| thermal.energy(&stack.part(k), stop)))
+                .collect()
+        })?;
+        array(py, energies, Dtype::Real, &stack.shape[..1])
+    }
+
+    /// The same, and their gradients.
+    fn gradients<'py>(&self, py: Python<'py>, stack: Given<'_>) -> PyResult<[Bound<'py, PyAny>; 2]> {
+        let stack = Configuration::from(&stack);
+        let (mut gradients, width) =
+            (vec![0.0; stack.values.len()], stack.shape[1..].iter().product::<usize>());
+        let energies = detached(py, |stop| {
+            let (thermal, each) = (self.thermal()?, gradients.chunks_mut(width.max(1)).enumerate());
+            each.map(|(k, out)| stop.check().and_then(|()| thermal.gradient(&stack.part(k), out, stop)))
+                .collect()
+        })?;
+        Ok([
+            array(py, energies, Dtype::Real, &stack.shape[..1])?,
+            array(py, gradients, Dtype::Real, &stack.shape)?,
+        ])
+    }
+
+    /// In units of energy.
+    fn temperature(&self) -> PyResult<f64> {
+        Ok(self.thermal()?.temperature())
+    }
+
+    fn at_temperature(&self, py: Python<'_>, temperature: f64) -> PyResult<Self> {
+        detached(py, |_| Ok(Self(self.thermal()?.at_temperature(temperature)?.into())))
+    }
+
+    /// Along the magnetization with no index, a coordinate with one, and a distance with two.
+    fn biased(
+        &self,
+        py: Python<'_>,
+        indices: Vec<Bound<'_, PyAny>>,
+        centre: f64,
+        stiffness: f64,
+    ) -> PyResult<Self> {
+        let along =
+            match indices.iter().map(|index| whole("an index", index)).collect::<PyResult<Vec<_>>>()?[..] {
+                [i, j] => Along::Distance([i as usize, j as usize]),
+                [k] => Along::Coordinate(k as usize),
+                _ => Along::Magnetization,
+            };
+        detached(py, |_| Ok(Self(self.thermal()?.biased(Bias { along, centre, stiffness })?.into())))
     }
 
     fn observables(&self) -> Vec<&str> {

@@ -6,16 +6,17 @@ use std::sync::Arc;
 use numpy::PyReadonlyArray3;
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyTuple};
 
-use super::convert::{Given, Request, array, configuration_array, optional_whole, series_array, whole};
+use super::convert::{
+    Given, Request, array, configuration_array, observables, optional_whole, series_array, whole,
+};
 use super::detached;
 use super::models::PyModel;
 use super::samplers::{PySampler, describe};
 use crate::error::catch_panic;
 use crate::{
-    Checkpoint, Dtype, Estimate, Model, Observable, Progress, Run, Sampler, Series, Settings, Stop, Trace,
-    drive,
+    Checkpoint, Dtype, Estimate, Model, Progress, Run, Sampler, Series, Settings, Stop, Trace, drive,
 };
 
 /// A point of a scan: its key, its model, what to observe and where to start.
@@ -25,16 +26,16 @@ pub struct Point<'py>(String, Bound<'py, PyModel>, Option<Vec<Request<'py>>>, Ve
 type Outcome<'py> = (Vec<Bound<'py, PyDict>>, Option<Py<PyBaseException>>);
 
 /// The arguments of a call, as the crate takes them.
-struct Call {
-    points: Vec<(String, Arc<dyn Model>, Settings)>,
-    sampler: Option<Sampler>,
-    settings: Settings,
+pub struct Call {
+    pub points: Vec<(String, Arc<dyn Model>, Settings)>,
+    pub sampler: Option<Sampler>,
+    pub settings: Settings,
     /// For a worker, the number of points in the scan that its caller has claimed.
     worker_of: Option<u64>,
 }
 
 impl Call {
-    fn new(points: Vec<Point>, sampler: Option<&PySampler>, options: &Bound<PyAny>) -> PyResult<Self> {
+    pub fn new(points: Vec<Point>, sampler: Option<&PySampler>, options: &Bound<PyAny>) -> PyResult<Self> {
         let optional = |name| optional_whole(name, &options.get_item(name)?);
         let settings = Settings {
             draws: whole("draws", &options.get_item("draws")?)?,
@@ -49,8 +50,7 @@ impl Call {
         };
         let seed = Some(crate::run::resolve_seed(settings.seed)?);
         let point = |Point(key, model, observe, initial)| {
-            let observe =
-                observe.map(|all| all.into_iter().map(Observable::try_from).collect()).transpose()?;
+            let observe = observables(observe)?;
             let initial = initial.iter().map(Into::into).collect();
             Ok((key, model.get().0.clone(), Settings { observe, seed, initial, ..settings.clone() }))
         };
@@ -78,6 +78,33 @@ impl Call {
     }
 }
 
+/// Shows the progress, and answers Ctrl-C.
+pub fn tell(report: &Py<PyAny>, Progress { sweeps, fraction, warming_up }: Progress) -> crate::Result<()> {
+    Ok(Python::attach(|py| {
+        py.check_signals()?;
+        report.call1(py, (sweeps, fraction, warming_up)).map(drop)
+    })?)
+}
+
+/// Drives runs. With a checkpoint, SIGTERM waits for a save.
+pub fn watched(
+    runs: &[Run],
+    settings: &Settings,
+    mut poll: impl FnMut(Progress) -> crate::Result<()>,
+) -> crate::Result<()> {
+    #[cfg(unix)]
+    if settings.checkpoint.is_some() {
+        let poll = &mut |progress| {
+            if super::sigterm::is_pending() {
+                return Err(pyo3::exceptions::PySystemExit::new_err(128 + libc::SIGTERM).into());
+            }
+            poll(progress)
+        };
+        return super::sigterm::deferring(|| catch_panic(|| drive(runs, settings, poll)));
+    }
+    catch_panic(|| drive(runs, settings, &mut poll))
+}
+
 /// Runs the points. An error before any work is raised; a later one is returned beside the partial traces.
 #[pyfunction]
 pub fn run<'py>(
@@ -89,22 +116,7 @@ pub fn run<'py>(
     let (py, call) = (options.py(), Call::new(points, sampler, options)?);
     let (traces, failure) = detached(py, |stop| {
         let (runs, _claim) = call.prepare(stop)?;
-        let mut poll = |Progress { sweeps, fraction, warming_up }| {
-            Ok(Python::attach(|py| {
-                py.check_signals()?;
-                #[cfg(unix)]
-                if call.settings.checkpoint.is_some() && super::sigterm::is_pending() {
-                    return Err(pyo3::exceptions::PySystemExit::new_err(128 + libc::SIGTERM));
-                }
-                report.call1(py, (sweeps, fraction, warming_up)).map(drop)
-            })?)
-        };
-        let mut work = || catch_panic(|| drive(&runs, &call.settings, &mut poll)).err();
-        #[cfg(unix)]
-        let failure =
-            if call.settings.checkpoint.is_some() { super::sigterm::deferring(work) } else { work() };
-        #[cfg(not(unix))]
-        let failure = work();
+        let failure = watched(&runs, &call.settings, |progress| tell(&report, progress)).err();
         let traces = runs.into_iter().map(|run| Ok((run.failure(), run.into_trace()?)));
         Ok((traces.collect::<crate::Result<Vec<_>>>()?, failure))
     })?;
@@ -132,12 +144,21 @@ pub fn claim<'py>(
     delegate.call1((seed,))
 }
 
-fn trace_fields(py: Python<'_>, trace: Trace, failure: Option<String>) -> PyResult<Bound<'_, PyDict>> {
-    let series = |mut series: Series| {
+/// The name, `every`, draws and axis of each.
+pub fn series_fields(py: Python<'_>, all: Vec<Series>) -> PyResult<Vec<Bound<'_, PyTuple>>> {
+    let fields = |mut series: Series| {
         let axis =
             series.layout.axis.take().map(|(name, values)| (name, numpy::PyArray1::from_vec(py, values)));
-        Ok((series.name.clone(), series.every, series_array(py, series)?, axis))
+        (series.name.clone(), series.every, series_array(py, series)?, axis).into_pyobject(py)
     };
+    all.into_iter().map(fields).collect()
+}
+
+pub fn estimate_fields(Estimate { mean, error, tau, ess, r_hat, reliable }: Estimate) -> [f64; 6] {
+    [mean, error, tau, ess, r_hat, reliable.into()]
+}
+
+pub fn trace_fields(py: Python<'_>, trace: Trace, failure: Option<String>) -> PyResult<Bound<'_, PyDict>> {
     let stats = trace.stats.iter().map(|replica| {
         let figures = [&replica.tuned[..], &replica.diagnostics].concat();
         let stats = super::simulation::stats(py, replica.counters, &figures)?;
@@ -147,7 +168,8 @@ fn trace_fields(py: Python<'_>, trace: Trace, failure: Option<String>) -> PyResu
     });
     let last = trace.last.into_iter().map(|configuration| configuration_array(py, configuration));
     let fields = PyDict::new(py);
-    fields.set_item("series", trace.series.into_iter().map(series).collect::<PyResult<Vec<_>>>()?)?;
+    fields.set_item("series", series_fields(py, trace.series)?)?;
+    fields.set_item("doubts", trace.doubts)?;
     fields.set_item("stats", stats.collect::<PyResult<Vec<_>>>()?)?;
     fields.set_item("last", last.collect::<PyResult<Vec<_>>>()?)?;
     fields.set_item("sampler", describe(py, trace.sampler)?)?;
@@ -167,9 +189,7 @@ pub fn estimate(draws: PyReadonlyArray3<'_, f64>) -> PyResult<Bound<'_, PyAny>> 
         for entry in view.outer_iter() {
             stop.check()?;
             let series: Vec<f64> = entry.iter().copied().collect();
-            let Estimate { mean, error, tau, ess, r_hat, reliable } =
-                crate::estimate(&series, entry.nrows())?;
-            fields.extend([mean, error, tau, ess, r_hat, reliable.into()]);
+            fields.extend(estimate_fields(crate::estimate(&series, entry.nrows())?));
         }
         Ok(fields)
     })?;

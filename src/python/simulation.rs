@@ -89,6 +89,11 @@ impl PySimulation {
         self.with(py, |simulation, stop| simulation.set_configuration(&configuration, stop))
     }
 
+    fn replace_configuration(&self, py: Python<'_>, given: Given<'_>) -> PyResult<()> {
+        let configuration = Configuration::from(&given);
+        self.with(py, |simulation, stop| simulation.replace_configuration(&configuration, stop))
+    }
+
     fn settle(&self, py: Python<'_>) -> PyResult<()> {
         self.with(py, Simulation::settle)
     }

@@ -4,6 +4,7 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
+use super::ReplicaStats;
 use crate::{Result, Stop, Streams};
 
 /// A point of a model's state space, without lifting variables or caches.
@@ -15,6 +16,25 @@ pub struct Configuration {
     pub shape: Vec<usize>,
     /// The sides of the box that it comes from, if there is one and it is known.
     pub sides: Option<Vec<f64>>,
+}
+
+impl Configuration {
+    /// Configurations of one shape as one, along a new first axis.
+    pub(crate) fn stack(parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut stack = Self { values: Vec::new(), shape: vec![0], sides: None };
+        for Self { values, shape, sides } in parts {
+            stack.values.extend(values);
+            (stack.shape, stack.sides) = ([&[stack.shape[0] + 1], &shape[..]].concat(), sides);
+        }
+        stack
+    }
+
+    /// One of those in a stack.
+    pub(crate) fn part(&self, index: usize) -> Self {
+        let width = self.values.len() / self.shape[0];
+        let values = self.values[index * width..][..width].to_vec();
+        Self { values, shape: self.shape[1..].to_vec(), sides: self.sides.clone() }
+    }
 }
 
 /// Work done since a chain was built.
@@ -61,6 +81,16 @@ pub trait Chain: Send {
         false
     }
 
+    /// Whether it has forgotten its start, as far as it can tell. Automatic warm-up waits for that.
+    fn is_warm(&self) -> bool {
+        true
+    }
+
+    /// If it is made of chains, what each has done since [`Chain::clear_integrals`]. The times are those on other threads.
+    fn parts(&self) -> Vec<ReplicaStats> {
+        Vec::new()
+    }
+
     /// The settings that `tune` adapts, by name.
     fn tuned(&self) -> Vec<(&'static str, f64)>;
 
@@ -85,11 +115,22 @@ pub trait Chain: Send {
     /// If `stop` is requested, or the probe is not the model's.
     fn observe(&self, probe: &dyn Any, out: &mut [f64], stop: &Stop) -> Result<()>;
 
+    /// The [energy](super::Thermal::energy) of the current configuration, if it has a faster way than its model.
+    ///
+    /// # Errors
+    /// As for the model's.
+    fn energy(&self, _stop: &Stop) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
     /// The current configuration.
     fn configuration(&self) -> Configuration;
 
     /// Takes a configuration that [`Model::admit`](super::Model::admit) returned, rebuilds the caches and
     /// redraws the lifting variables. Tuned settings and running totals stay. Called between sweeps.
+    ///
+    /// It also winds the clocks of refreshment anew, and those must not depend on the state. So a move that can be
+    /// rejected calls this either way.
     fn set_configuration(&mut self, configuration: &Configuration);
 
     /// Continues with other random streams and fresh lifting variables. Called between sweeps.

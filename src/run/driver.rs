@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::board::{Board, Shift};
 use super::memory::ensure_fits;
-use super::settings::{ensure_threads, resolve_seed};
+use super::pool::{POLL, thread_count, thread_pool};
+use super::settings::resolve_seed;
 use super::{Checkpoint, Model, Run, Sampler, Settings, Trace};
 use crate::error::catch_panic;
-use crate::{Error, Result, Stop};
+use crate::{Result, Stop};
 
-const POLL: Duration = Duration::from_millis(50);
 /// A guess at how fast chains are saved, in bytes a second, until it has been measured.
 const SAVING_RATE: f64 = 1e9;
 
@@ -59,7 +59,7 @@ pub fn scan(
 /// [`Checkpoint`] has claimed are saved.
 ///
 /// # Errors
-/// The error of `poll` or of a save, or else that of the first run to fail; or [`Error::TooLarge`] before any
+/// The error of `poll` or of a save, or else that of the first run to fail; or [`TooLarge`](crate::Error::TooLarge) before any
 /// work.
 pub fn drive(runs: &[Run], settings: &Settings, poll: &mut dyn FnMut(Progress) -> Result<()>) -> Result<()> {
     ensure_runs_fit(runs, settings.threads)?;
@@ -106,19 +106,7 @@ pub fn drive(runs: &[Run], settings: &Settings, poll: &mut dyn FnMut(Progress) -
 }
 
 fn tasks(runs: &[Run]) -> usize {
-    runs.iter().map(|run| run.plan.replicas).sum()
-}
-
-fn thread_count(threads: Option<usize>, tasks: usize) -> usize {
-    threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from)).min(tasks).max(1)
-}
-
-/// A pool for one call: the threads of rayon's global one do not survive a fork.
-pub(crate) fn thread_pool(threads: Option<usize>, tasks: usize) -> Result<rayon::ThreadPool> {
-    ensure_threads(threads)?;
-    let threads = thread_count(threads, tasks);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    pool.map_err(|error| Error::Internal(format!("cannot start {threads} threads: {error}")))
+    runs.iter().map(|run| run.plan.replicas * run.plan.model.parts()).sum()
 }
 
 pub(super) fn ensure_runs_fit(runs: &[Run], threads: Option<usize>) -> Result<()> {

@@ -218,7 +218,8 @@ impl<'a> Run<'a> {
                 pilot.extend(tape.held.chunks(layout.width()).map(|draw| draw.iter().map(term).sum::<f64>()));
             }
         }
-        itinerary.legs.push(self.plan.warmup.next_leg(leg, &pilots, self.plan.replicas)?);
+        let is_warm = self.replicas.iter().all(|replica| lock(replica).is_warm());
+        itinerary.legs.push(self.plan.warmup.next_leg(leg, (&pilots, is_warm), self.plan.replicas)?);
         for replica in &self.replicas {
             lock(replica).cursor.begin_next_leg();
         }
@@ -266,6 +267,7 @@ impl<'a> Run<'a> {
             interval: leg.map(|leg| leg.interval),
             stats,
             last,
+            doubts: Vec::new(),
         })
     }
 }

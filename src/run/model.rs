@@ -1,6 +1,6 @@
 //! What a model must tell the code that runs it.
 
-use super::{Chain, Configuration, Cost, Measurement, Observable, Sampler};
+use super::{Chain, Configuration, Cost, Measurement, Observable, Sampler, Thermal};
 use crate::{Json, Result, Stop, Streams};
 
 /// A distribution, its observables, and the chains that sample it.
@@ -11,6 +11,11 @@ pub trait Model: Send + Sync {
 
     /// The number of particles, spins or coordinates: the events in a sweep.
     fn size(&self) -> usize;
+
+    /// The threads that one chain can keep busy.
+    fn parts(&self) -> usize {
+        1
+    }
 
     /// Roughly the bytes that one chain holds.
     fn chain_bytes(&self, sampler: &Sampler) -> usize;
@@ -73,23 +78,4 @@ pub trait Model: Send + Sync {
     fn thermal(&self) -> Option<&dyn Thermal> {
         None
     }
-}
-
-/// A model with an energy. With a chain's configurations, this is all that an exchange between
-/// temperatures needs.
-pub trait Thermal {
-    /// The energy of a configuration, which is infinite for one that cannot occur.
-    ///
-    /// # Errors
-    /// If the configuration is not one of this model, or `stop` is requested.
-    fn energy(&self, configuration: &Configuration, stop: &Stop) -> Result<f64>;
-
-    /// The temperature, in units of energy. A configuration has the weight exp(-energy / temperature).
-    fn temperature(&self) -> f64;
-
-    /// The same model at another temperature.
-    ///
-    /// # Errors
-    /// If the temperature is refused.
-    fn at_temperature(&self, temperature: f64) -> Result<Box<dyn Model>>;
 }

@@ -160,6 +160,10 @@ impl Mark {
 }
 
 impl Measurement {
+    pub(super) fn is_average(&self) -> bool {
+        matches!(self.source, Source::Average(_) | Source::Sum(..))
+    }
+
     /// Measures a chain that has ended `sweeps` sweeps. Averages run from `since`.
     pub(super) fn take(
         &self,

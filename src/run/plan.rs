@@ -14,7 +14,10 @@ pub(super) struct Column {
     pub measurement: Measurement,
 }
 
-fn columns(model: &dyn Model, requests: &[Observable]) -> Result<Vec<Column>> {
+/// With no requests, those of the model's cheap observables.
+pub(super) fn columns(model: &dyn Model, requests: Option<&[Observable]>) -> Result<Vec<Column>> {
+    let cheap = model.observables().into_iter().filter(|entry| entry.1 == Cost::Cheap);
+    let requests = requests.map_or_else(|| cheap.map(|entry| entry.0.into()).collect(), <[_]>::to_vec);
     let column = |(k, request): (usize, &Observable)| {
         let name = &request.name;
         ensure!(requests[..k].iter().all(|earlier| earlier.name != *name), "'{name}' is observed twice");
@@ -47,11 +50,8 @@ impl<'a> Plan<'a> {
         stop: &Stop,
     ) -> Result<Self> {
         settings.validate()?;
-        let cheap = model.observables().into_iter().filter(|entry| entry.1 == Cost::Cheap);
-        let requests =
-            settings.observe.clone().unwrap_or_else(|| cheap.map(|entry| entry.0.into()).collect());
         let draws = settings.draws;
-        for Observable { name, every, .. } in &requests {
+        for Observable { name, every, .. } in settings.observe.iter().flatten() {
             ensure!(
                 *every <= draws,
                 "'{name}' would never be recorded: every is {every} and draws is {draws}"
@@ -67,7 +67,7 @@ impl<'a> Plan<'a> {
             seed: resolve_seed(settings.seed)?,
             draws,
             replicas: settings.replicas,
-            columns: columns(model, &requests)?,
+            columns: columns(model, settings.observe.as_deref())?,
             monitors: model.monitors().into_iter().map(monitor).collect::<Result<_>>()?,
             warmup: Warmup::new(settings, model, &sampler),
             initial: settings.initial.iter().map(|given| model.admit(given, stop)).collect::<Result<_>>()?,

@@ -26,6 +26,20 @@ pub(super) fn step(chain: &mut dyn Chain, sweeps: &mut u64, target: u64, warmup_
     Ok(())
 }
 
+/// Steps all the way to the sweep `target`.
+pub(super) fn advance(
+    chain: &mut dyn Chain,
+    (sweeps, target): (&mut u64, u64),
+    warmup_end: u64,
+    stop: &Stop,
+) -> Result<()> {
+    while *sweeps < target || chain.is_tuning() {
+        stop.check()?;
+        step(chain, sweeps, target, warmup_end)?;
+    }
+    Ok(())
+}
+
 /// Where a replica stands. With the chain's state and the tapes, this is all that there is to save.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Cursor {
@@ -79,6 +93,10 @@ impl Replica {
 
     pub fn is_finished(&self) -> bool {
         self.last.is_some()
+    }
+
+    pub fn is_warm(&self) -> bool {
+        self.chain.as_ref().is_none_or(|chain| chain.is_warm())
     }
 
     /// Empty if the chain was never built.
@@ -157,7 +175,14 @@ impl Replica {
         let (counters, [warmup_cpu_seconds, cpu_seconds]) = (chain.counters(), self.cursor.seconds);
         let counters = counters.since(self.cursor.baseline.unwrap_or(counters));
         let (tuned, diagnostics) = (chain.tuned(), chain.diagnostics());
-        let stats = ReplicaStats { counters, cpu_seconds, warmup_cpu_seconds, tuned, diagnostics };
+        let stats = ReplicaStats {
+            counters,
+            cpu_seconds,
+            warmup_cpu_seconds,
+            tuned,
+            diagnostics,
+            parts: chain.parts(),
+        };
         Some((stats, chain.configuration()))
     }
 }
@@ -187,7 +212,9 @@ impl Cursor {
             if (self.drawn + 1).is_multiple_of(column.request.every) {
                 column.measurement.take(chain, (mark, self.sweeps), scratch, stop)?;
                 tapes[self.column].push(scratch, files.map(|files| (&files[self.column], replica)))?;
-                *mark = Mark::new(chain, self.sweeps);
+                if column.measurement.is_average() {
+                    *mark = Mark::new(chain, self.sweeps);
+                }
             }
             self.column += 1;
         }

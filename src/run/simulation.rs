@@ -127,9 +127,14 @@ impl Simulation {
     /// # Errors
     /// If the model refuses it, or `stop` is requested.
     pub fn set_configuration(&mut self, configuration: &Configuration, stop: &Stop) -> Result<()> {
-        let admitted = self.model.admit(configuration, stop)?;
+        self.replace_configuration(&self.model.admit(configuration, stop)?, stop)
+    }
+
+    /// The same for a configuration of finite energy in the form that a chain gives. A move must not be followed by the
+    /// repairs that a start gets.
+    pub(crate) fn replace_configuration(&mut self, configuration: &Configuration, stop: &Stop) -> Result<()> {
         self.settle(stop)?;
-        self.chain.set_configuration(&admitted);
+        self.chain.set_configuration(configuration);
         Ok(())
     }
 

@@ -62,7 +62,7 @@ impl PartialEq for Series {
 }
 
 /// What one replica did.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReplicaStats {
     /// Its work after warm-up.
     pub counters: Counters,
@@ -74,6 +74,8 @@ pub struct ReplicaStats {
     pub tuned: Vec<(&'static str, f64)>,
     /// The sampler's own figures on its work after warm-up.
     pub diagnostics: Vec<(&'static str, f64)>,
+    /// The same for each of the chains that it is made of, if it is.
+    pub parts: Vec<Self>,
 }
 
 /// The draws of all replicas, and how they were made.
@@ -97,6 +99,8 @@ pub struct Trace {
     pub stats: Vec<ReplicaStats>,
     /// Each replica's last configuration; likewise.
     pub last: Vec<Configuration>,
+    /// Reasons to trust no estimate, however well the draws behave. With any, all are marked unreliable.
+    pub doubts: Vec<String>,
 }
 
 impl Trace {
@@ -126,6 +130,7 @@ impl Trace {
     /// If it was not recorded, or the function's value is not finite.
     pub fn estimate_with(&self, name: &str, function: impl Fn(&[f64]) -> f64) -> Result<Estimate> {
         let draws = self.series(name)?.all_draws();
-        estimate(&draws.map(function).collect::<Vec<_>>(), self.replicas)
+        let found = estimate(&draws.map(function).collect::<Vec<_>>(), self.replicas)?;
+        Ok(Estimate { reliable: found.reliable && self.doubts.is_empty(), ..found })
     }
 }

@@ -61,9 +61,9 @@ impl Warmup {
     }
 
     /// The leg after a pilot leg. Each of `pilots` is one scalar, with its replicas one after the other.
-    pub fn next_leg(&self, leg: Leg, pilots: &[Vec<f64>], replicas: usize) -> Result<Leg> {
+    pub fn next_leg(&self, leg: Leg, (pilots, is_warm): (&[Vec<f64>], bool), replicas: usize) -> Result<Leg> {
         let (end, draws) = (leg.warmup_end(), leg.pilot.unwrap_or(0) as usize);
-        let (mut slowest, mut agree) = (0.0f64, true);
+        let (mut slowest, mut agree) = (0.0f64, is_warm);
         for pilot in pilots.iter().filter(|_| draws > 0) {
             // NaN, from a constant or from too few draws, is passed over.
             agree &= estimate(pilot, replicas)?.r_hat.max(1.0) <= AGREEMENT;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::observe::Probe;
+use super::bias::Total;
+use super::observe::{Probe, energy};
 use super::system::System;
 use crate::engine::after_format;
 use crate::error::ensure;
@@ -19,6 +20,15 @@ pub struct Sample<const K: usize> {
     pub spins: Vec<Vector<K>>,
     pub random: Random,
     pub counters: Counters,
+    /// Kept up only under a bias.
+    #[serde(skip)]
+    pub total: Total,
+}
+
+impl<const K: usize> Sample<K> {
+    fn recount(&mut self, system: &System) {
+        self.total = system.tether.map_or_else(Total::default, |_| Total::of(&self.spins));
+    }
 }
 
 /// A sampler's own state and its move rule.
@@ -76,13 +86,15 @@ pub struct SpinChain<const K: usize, M: Motion<K>> {
 impl<const K: usize, M: Motion<K>> SpinChain<K, M> {
     pub fn new(system: Arc<System>, spins: Vec<Vector<K>>, mut motion: M, mut random: Random) -> Self {
         motion.restart(&system, &mut random);
-        let sample = Sample { spins, random, counters: Counters::default() };
+        let mut sample = Sample { spins, random, counters: Counters::default(), total: Total::default() };
+        sample.recount(&system);
         Self { system, state: State { sample, motion, tuning: Default::default() }, cache: None }
     }
 
     pub fn restore(system: Arc<System>, bytes: &[u8]) -> Result<Self> {
-        let state: State<K, M> = postcard::from_bytes(after_format(M::FORMAT, bytes)?)?;
+        let mut state: State<K, M> = postcard::from_bytes(after_format(M::FORMAT, bytes)?)?;
         ensure!(state.sample.spins.len() == system.n, "the saved state is not of {} spins", system.n);
+        state.sample.recount(&system);
         Ok(Self { system, state, cache: None })
     }
 }
@@ -142,6 +154,10 @@ impl<const K: usize, M: Motion<K>> Chain for SpinChain<K, M> {
         probe.measure(&self.system, &self.state.sample, out, stop)
     }
 
+    fn energy(&self, stop: &Stop) -> Result<Option<f64>> {
+        energy(&self.system, &self.state.sample.spins, stop).map(Some)
+    }
+
     fn configuration(&self) -> Configuration {
         configuration_of(&self.state.sample.spins)
     }
@@ -149,6 +165,7 @@ impl<const K: usize, M: Motion<K>> Chain for SpinChain<K, M> {
     fn set_configuration(&mut self, configuration: &Configuration) {
         let State { sample, motion, .. } = &mut self.state;
         sample.spins = spins_of(configuration);
+        sample.recount(&self.system);
         motion.restart(&self.system, &mut sample.random);
         self.cache = Some(motion.cache(&self.system, &sample.spins));
     }

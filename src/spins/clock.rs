@@ -1,6 +1,6 @@
 //! Clock Monte Carlo (Michel, Tan and Deng 2019): a trial move that every factor must accept on its own.
 //!
-//! The head of a spin's row and the external field are one factor, and each box is another. A box vetoes with the
+//! The head of a spin's row, the external field and a bias are one factor, and each box is another. A box vetoes with the
 //! chance 1 - exp(-rise / kT), which is that of a Poisson process having a point. Candidates come at the boxes' bounds,
 //! so a move that meets none costs nothing more, however many couplings there are.
 
@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use super::bias::Total;
 use super::chain::{Motion, Sample, effort};
 use super::ladder::{DRAW_COST, Hit, Ladder, TERM_COST};
 use super::local::Trials;
@@ -82,14 +83,15 @@ impl Ticks {
     fn trial<const K: usize>(
         &self,
         (system, ladder): (&System, &Ladder),
-        spins: &[Vector<K>],
+        (spins, total): (&[Vector<K>], Total),
         i: usize,
         random: &mut Random,
     ) -> Result<(Option<Vector<K>>, usize)> {
         let (row, (to, allowed)) = (ladder.row(i), self.trials.propose(spins[i], random));
         let (loss, near) = (spins[i] - to, system.external() + system.graph.pull(spins, i, 0..row.head));
+        let bias = system.tether.map_or(0.0, |tether| tether.rise(total, spins[i], to));
         // What the head leaves of an exponential number is exponential again.
-        let mut clock = allowed - Trials::toll::<K>() - (system.beta * loss.dot(near)).max(0.0);
+        let mut clock = allowed - Trials::toll::<K>() - (system.beta * (loss.dot(near) + bias)).max(0.0);
         let (length, mut hits) = (if K == 1 { 2.0 } else { loss.square().sqrt() }, 0);
         if clock < 0.0 {
             return Ok((None, 0));
@@ -109,7 +111,7 @@ impl Ticks {
     fn yield_of<const K: usize>(
         &self,
         system: &System,
-        spins: &[Vector<K>],
+        sample: &Sample<K>,
         size: usize,
         mut random: Random,
     ) -> f64 {
@@ -117,7 +119,9 @@ impl Ticks {
             (system.ladder(size, change::<K>(self.trials.step)), 0.0, 0.0, 0);
         while work < PROBE_WORK || trials < system.n.min(256) {
             let i = random.random_range(0..system.n as u32) as usize;
-            let (to, hits) = self.trial((system, &ladder), spins, i, &mut random).unwrap_or((None, 0));
+            let (to, hits) = self
+                .trial((system, &ladder), (&sample.spins, sample.total), i, &mut random)
+                .unwrap_or((None, 0));
             work +=
                 TRIAL_COST + ladder.row(i).head as f64 + hits as f64 * (DRAW_COST + TERM_COST * size as f64);
             (accepted, trials) = (accepted + f64::from(to.is_some()), trials + 1);
@@ -138,15 +142,18 @@ impl<const K: usize> Motion<K> for Ticks {
     fn sweep(
         &mut self,
         system: &System,
-        Sample { spins, random, counters }: &mut Sample<K>,
+        Sample { spins, random, counters, total }: &mut Sample<K>,
         ladder: &mut Self::Cache,
         budget: &mut i64,
     ) -> Result<bool> {
         let (first, mut left, mut own, mut events) = (self.trials.next, *budget, random.clone(), 0);
         let mut i = first;
         while i < system.n && left > 0 {
-            let (to, hits) = self.trial((system, ladder), spins, i, &mut own)?;
+            let (to, hits) = self.trial((system, ladder), (spins, *total), i, &mut own)?;
             if let Some(to) = to {
+                if system.tether.is_some() {
+                    *total = total.after(spins[i], to);
+                }
                 (spins[i], events) = (to, events + 1);
             }
             (left, i) = (left - effort(ladder.row(i).head + hits * (16 + self.size)), i + 1);
@@ -167,7 +174,7 @@ impl<const K: usize> Motion<K> for Ticks {
             let sizes = [self.size, self.size / 2, 2 * self.size]
                 .into_iter()
                 .filter(|size| (1..2 * system.n).contains(size));
-            let yields = sizes.map(|size| (size, self.yield_of(system, &sample.spins, size, random.clone())));
+            let yields = sizes.map(|size| (size, self.yield_of(system, sample, size, random.clone())));
             self.size = yields.fold((self.size, 0.0), |best, one| if one.1 > best.1 { one } else { best }).0;
         }
     }

@@ -193,7 +193,7 @@ impl<const K: usize> Motion<K> for Wolff<K> {
     fn sweep(
         &mut self,
         system: &System,
-        Sample { spins, random, counters }: &mut Sample<K>,
+        Sample { spins, random, counters, .. }: &mut Sample<K>,
         growth: &mut Growth,
         budget: &mut i64,
     ) -> Result<bool> {
@@ -276,7 +276,7 @@ impl<const K: usize> Motion<K> for SwendsenWang<K> {
         ladder: &mut Self::Cache,
         budget: &mut i64,
     ) -> Result<bool> {
-        let (Sample { spins, random, counters }, parents) = (sample, &mut self.parents);
+        let (Sample { spins, random, counters, .. }, parents) = (sample, &mut self.parents);
         if parents.is_empty() {
             self.normal = random_normal(random);
             parents.extend(0..=system.n as u32);

@@ -2,12 +2,13 @@
 //! about an axis until a pair has an event, and its partner turns on.
 //!
 //! A pair's energy does not change if both turn, so its two rates are opposite, and the flows balance. An event of the
-//! external field has no partner, and reverses the sense.
+//! external field has no partner, and reverses the sense. A bias is a field that changes as the spin turns.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::bias::Total;
 use super::chain::{Motion, Sample, effort};
 use super::ladder::{Hit, Ladder};
 use super::local::mended;
@@ -69,7 +70,7 @@ impl Turns {
 #[inline(always)]
 fn turn<const K: usize>(
     (system, ladder): (&System, &Ladder),
-    spins: &mut [Vector<K>],
+    (spins, total): (&mut [Vector<K>], &mut Total),
     flying: &mut Flying<3>,
     random: &mut Random,
     budget: &mut i64,
@@ -78,10 +79,15 @@ fn turn<const K: usize>(
         (flying.active, ladder.row(flying.active), Circle::new(spins[flying.active], flying.velocity));
     // No factor's rate, or its change with the angle, is above this times its strength.
     let radius = circle.ahead.square().sqrt();
-    let (growth, tail) = (radius * (row.head_strength + system.field.abs()), radius * row.tail());
+    let (pull, curvature) =
+        system.tether.map_or((0.0, 0.0), |tether| (tether.field(*total), tether.curvature()));
+    let (field, outset) = (system.field + pull, circle.arm[0]);
+    // The arm changes by at most two radii, and at most at the speed of one.
+    let strength = row.head_strength + field.abs() + 3.0 * radius * curvature;
+    let (growth, tail) = (radius * strength, radius * row.tail());
     // The sum of the head's rates; and the partner whose share of it holds the level, which is i itself for the field.
-    let head = |ahead: Vector<K>, level: f64| {
-        let mut found = ((-system.field * ahead[0]).max(0.0), i);
+    let head = |&Circle { arm, ahead, .. }: &Circle<K>, level: f64| {
+        let mut found = (((curvature * (arm[0] - outset) - field) * ahead[0]).max(0.0), i);
         system.graph.each(
             i,
             0..row.head,
@@ -95,7 +101,7 @@ fn turn<const K: usize>(
         );
         found
     };
-    let (mut rate, mut work) = (head(circle.ahead, 0.0).0, Counters::default());
+    let (mut rate, mut work) = (head(&circle, 0.0).0, Counters::default());
     let next = loop {
         work.proposals += 1;
         *budget -= 1 + effort(2 * row.head);
@@ -123,14 +129,17 @@ fn turn<const K: usize>(
             }
             rate += growth * angle;
         } else {
-            let found = head(circle.ahead, level);
+            let found = head(&circle, level);
             if confirm(found.0, bound - tail, level)? {
                 break Some(found.1);
             }
             rate = found.0;
         }
     };
-    spins[i] = mended(circle.centre + circle.arm);
+    let from = std::mem::replace(&mut spins[i], mended(circle.centre + circle.arm));
+    if system.tether.is_some() {
+        *total = total.after(from, spins[i]);
+    }
     if let Some(next) = next {
         (flying.active, flying.velocity) = (next, flying.velocity * if next == i { -1.0 } else { 1.0 });
         work.events = 1;
@@ -153,7 +162,7 @@ impl<const K: usize> Motion<K> for Turns {
     fn sweep(
         &mut self,
         system: &System,
-        Sample { spins, random, counters }: &mut Sample<K>,
+        Sample { spins, random, counters, total }: &mut Sample<K>,
         ladder: &mut Self::Cache,
         budget: &mut i64,
     ) -> Result<bool> {
@@ -161,7 +170,7 @@ impl<const K: usize> Motion<K> for Turns {
         let ended = self.0.sweep(crowd(system), random, (counters, pause), |chains, random, most| {
             let mut work = Counters::default();
             while work.proposals < most && chains.flying.left > 0.0 {
-                work.add(turn((system, ladder), spins, &mut chains.flying, random, budget)?);
+                work.add(turn((system, ladder), (spins, total), &mut chains.flying, random, budget)?);
             }
             Ok(work)
         })?;

@@ -149,7 +149,7 @@ impl<const K: usize> Motion<K> for Local<K> {
     fn sweep(
         &mut self,
         system: &System,
-        Sample { spins, random, counters }: &mut Sample<K>,
+        Sample { spins, random, counters, total }: &mut Sample<K>,
         row: &mut Vec<f64>,
         budget: &mut i64,
     ) -> Result<bool> {
@@ -164,13 +164,20 @@ impl<const K: usize> Motion<K> for Local<K> {
         }
         while self.trials.next < system.n && *budget > 0 {
             let i = self.trials.next;
+            let bias = |to: Vector<K>| system.tether.map_or(0.0, |tether| tether.rise(*total, spins[i], to));
             let (to, taken) = if K > 1 && self.due > 0 {
-                (overrelaxed(spins[i], fields[i]), true)
+                // A reflection undoes itself, and changes no energy but that of a bias.
+                let to = overrelaxed(spins[i], fields[i]);
+                (to, system.tether.is_none() || system.beta * bias(to) <= exponential(random))
             } else {
                 let (to, allowed) = self.trials.propose(spins[i], random);
-                (to, (system.beta * (spins[i] - to).dot(fields[i])).max(0.0) + Trials::toll::<K>() <= allowed)
+                let rise = (spins[i] - to).dot(fields[i]) + bias(to);
+                (to, (system.beta * rise).max(0.0) + Trials::toll::<K>() <= allowed)
             };
             if taken {
+                if system.tether.is_some() {
+                    *total = total.after(spins[i], to);
+                }
                 let change = to - std::mem::replace(&mut spins[i], to);
                 spread(graph, (i, change), fields, row);
                 (counters.events, *budget) = (counters.events + 1, *budget - effort(graph.degree(i)) + 1);

@@ -1,5 +1,6 @@
 //! Ising, XY and Heisenberg spins. A spin is a unit vector of `K` components.
 
+mod bias;
 mod chain;
 mod clock;
 mod clusters;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::bias::{Tether, Total};
 use super::chain::{Motion, SpinChain, configuration_of, shape_of, spins_of};
 use super::clock::{Ticks, forecast};
 use super::clusters::{SwendsenWang, Wolff};
@@ -14,8 +15,8 @@ use crate::engine::Beginning;
 use crate::error::{ensure, ensure_positive};
 use crate::space::Vector;
 use crate::{
-    Chain, Clusters, Configuration, Cost, EventChain, Json, Measurement, Metropolis, Model, Observable,
-    Result, Sampler, Source, Stop, Streams, Thermal, json,
+    Along, Bias, Chain, Clusters, Configuration, Cost, Domain, EventChain, Json, Measurement, Metropolis,
+    Model, Observable, Result, Sampler, Source, Stop, Streams, Thermal, json,
 };
 
 /// With up to this many partners for each spin, couplings count as short-ranged.
@@ -59,13 +60,17 @@ impl<const K: usize> Spins<K> {
     /// # Errors
     /// If the temperature is not positive, or the field is not finite.
     pub fn new(couplings: Couplings, temperature: f64, field: f64) -> Result<Self> {
+        Self::tethered(couplings, temperature, field, None)
+    }
+
+    fn tethered(couplings: Couplings, temperature: f64, field: f64, tether: Option<Tether>) -> Result<Self> {
         ensure_positive("temperature", temperature)?;
         ensure!(field.abs() <= 1e100, "field must be a finite number below 1e100, got {field}");
         ensure!(
             (1e-100..=1e100).contains(&temperature),
             "temperature must lie between 1e-100 and 1e100, got {temperature:e}"
         );
-        let system = System::new(couplings.graph.clone(), temperature, field);
+        let system = System::new(couplings.graph.clone(), temperature, field, tether);
         Ok(Self { couplings, temperature, system: Arc::new(system) })
     }
 
@@ -76,7 +81,9 @@ impl<const K: usize> Spins<K> {
     fn best_sampler(&self) -> Sampler {
         let (system, graph) = (&*self.system, &self.system.graph);
         // A field holds clusters back, unless it lies along the only axis and agrees with all couplings.
-        if if system.field == 0.0 { !graph.is_frustrated() } else { K == 1 && graph.is_ferromagnetic() } {
+        let has_clusters =
+            if system.field == 0.0 { !graph.is_frustrated() } else { K == 1 && graph.is_ferromagnetic() };
+        if has_clusters && system.tether.is_none() {
             Sampler::Cluster { variant: None }
         } else if graph.mean_degree() > SHORT && forecast::<K>(system).1 < graph.mean_degree() / 8.0 {
             Sampler::Clock { box_size: None }
@@ -85,6 +92,11 @@ impl<const K: usize> Spins<K> {
         } else {
             Sampler::Overrelaxation { reflections: None }
         }
+    }
+
+    fn sweep_cost(&self, sampler: &Sampler) -> f64 {
+        let all_couplings = matches!(sampler, Sampler::Metropolis(_) | Sampler::Overrelaxation { .. });
+        SWEEP_COST + if all_couplings { self.system.graph.mean_degree() } else { 0.0 }
     }
 
     fn assemble(&self, sampler: &Sampler, from: Beginning<Vector<K>>) -> Result<Box<dyn Chain>> {
@@ -182,16 +194,61 @@ impl<const K: usize> Thermal for Spins<K> {
     }
 
     fn at_temperature(&self, temperature: f64) -> Result<Box<dyn Model>> {
-        Ok(Box::new(Self::new(self.couplings.clone(), temperature, self.system.field)?))
+        Ok(Box::new(Self::tethered(
+            self.couplings.clone(),
+            temperature,
+            self.system.field,
+            self.system.tether,
+        )?))
+    }
+
+    fn domain(&self) -> Option<Domain> {
+        Some(Domain::Spheres { n: self.system.n, components: K })
+    }
+
+    fn gradient(&self, configuration: &Configuration, gradient: &mut [f64], stop: &Stop) -> Result<f64> {
+        let (system, spins) = (&self.system, self.read(configuration)?);
+        ensure!(
+            gradient.len() == K * system.n,
+            "a gradient is by the components of the spins, not by their angles"
+        );
+        let outer = system.field + system.tether.map_or(0.0, |tether| tether.field(Total::of(&spins)));
+        for (i, out) in gradient.as_chunks_mut().0.iter_mut().enumerate() {
+            stop.check_in_loop(i)?;
+            *out = ((system.graph.pull(&spins, i, 0..system.graph.degree(i)) + Vector::along(0, outer))
+                * -1.0)
+                .0;
+        }
+        energy(system, &spins, stop)
+    }
+
+    fn biased(&self, bias: Bias) -> Result<Box<dyn Model>> {
+        if bias.along != Along::Magnetization {
+            return Err(bias.misfit(Self::NAME));
+        }
+        bias.validate([-1.0, 1.0], self.system.tether.is_some())?;
+        let tether = Some(Tether::new(bias, self.system.n));
+        Ok(Box::new(Self::tethered(self.couplings.clone(), self.temperature, self.system.field, tether)?))
+    }
+
+    fn exchange_cost(&self, sampler: &Sampler) -> f64 {
+        // Local moves sum their fields afresh.
+        let fields = if matches!(sampler, Sampler::Metropolis(_) | Sampler::Overrelaxation { .. }) {
+            1.5
+        } else {
+            0.5
+        };
+        fields + energy_cost::<K>(&self.system) / self.sweep_cost(sampler) + 32.0 / self.system.n as f64
     }
 }
 
 impl<const K: usize> Model for Spins<K> {
     fn describe(&self) -> Json {
-        json!({
-            "name": Self::NAME, "couplings": self.couplings.describe(), "temperature": self.temperature,
-            "field": self.system.field,
-        })
+        let plain = json!({
+        "name": Self::NAME, "couplings": self.couplings.describe(), "temperature": self.temperature,
+                   "field": self.system.field,
+               });
+        Bias::describe(self.system.tether.map(|tether| tether.bias), plain)
     }
 
     fn size(&self) -> usize {
@@ -215,6 +272,10 @@ impl<const K: usize> Model for Spins<K> {
         };
         match &mut sampler {
             Sampler::Cluster { variant } => {
+                ensure!(
+                    system.tether.is_none(),
+                    "clusters jump far beyond a window: under a bias, use EventChain, Clock or Metropolis"
+                );
                 // Single clusters go to the largest part of a system, and hardly ever visit a small one that hangs
                 // loose.
                 let is_even = system.field == 0.0 && system.graph.lattice().is_some();
@@ -279,10 +340,9 @@ impl<const K: usize> Model for Spins<K> {
     }
 
     fn least_interval(&self, sampler: &Sampler) -> u64 {
-        let all_couplings = matches!(sampler, Sampler::Metropolis(_) | Sampler::Overrelaxation { .. });
-        let sweep = SWEEP_COST + if all_couplings { self.system.graph.mean_degree() } else { 0.0 };
         let is_recorded = self.observables().contains(&("energy", Cost::Cheap));
-        1 + (if is_recorded { energy_cost::<K>(&self.system) } else { 16.0 * (K * K) as f64 } / sweep) as u64
+        1 + (if is_recorded { energy_cost::<K>(&self.system) } else { 16.0 * (K * K) as f64 }
+            / self.sweep_cost(sampler)) as u64
     }
 
     fn admit(&self, configuration: &Configuration, _: &Stop) -> Result<Configuration> {

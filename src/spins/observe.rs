@@ -2,11 +2,12 @@
 
 use rand::RngExt;
 
+use super::bias::Total;
 use super::chain::{Sample, shape_of};
 use super::couplings::{Lattice, Pairs};
 use super::system::System;
 use crate::space::Vector;
-use crate::{Cost, Dtype, Layout, Result, Stop};
+use crate::{Bias, Cost, Dtype, Layout, Result, Stop};
 
 /// An energy is not recorded by default if it takes more nanoseconds than this, both for each spin and in all.
 const DEAREST_ENERGY: [f64; 2] = [400.0, 2e7];
@@ -24,6 +25,7 @@ pub enum Probe {
     Helicity,
     Vortices,
     VortexDensity,
+    ReactionCoordinate,
 }
 
 /// The nanoseconds, roughly, that the energy takes for each spin.
@@ -48,6 +50,9 @@ impl Probe {
             ("abs_magnetization", Cost::Cheap, Self::AbsMagnetization, real(&[])),
             ("spins", Cost::Costly, Self::Spins, real(&shape_of::<K>(system.n))),
         ];
+        all.extend(
+            system.tether.map(|_| (Bias::OBSERVABLE, Cost::Cheap, Self::ReactionCoordinate, real(&[]))),
+        );
         let Some(lattice) = system.graph.lattice().filter(|lattice| lattice.n > 1) else { return all };
         let reach = axes(lattice).map(|a| lattice.sides[a] / 2).fold(u32::MAX, u32::min);
         all.push((
@@ -86,8 +91,9 @@ impl Probe {
         match self {
             Self::Energy => out[0] = energy(system, spins, stop)?,
             Self::RoughEnergy => {
-                out[0] = rough_energy(lattice(), sample, stop)? - system.field * total(spins)[0];
+                out[0] = rough_energy(lattice(), sample, stop)? + outer_energy(system, spins);
             }
+            Self::ReactionCoordinate => out[0] = total(spins)[0] / n,
             Self::Magnetization => out.copy_from_slice(&total(spins).0.map(|sum| sum / n)),
             Self::AbsMagnetization => out[0] = total(spins).square().sqrt() / n,
             Self::Spins => out.as_chunks_mut().0.iter_mut().zip(spins).for_each(|(out, spin)| *out = spin.0),
@@ -121,8 +127,14 @@ fn total<const K: usize>(spins: &[Vector<K>]) -> Vector<K> {
     lanes.iter().chain(rest).fold(Vector::ZERO, |sum, &one| sum + one)
 }
 
+/// That of the external field and of a bias.
+fn outer_energy<const K: usize>(system: &System, spins: &[Vector<K>]) -> f64 {
+    let bias = system.tether.map_or(0.0, |tether| tether.energy(Total::of(spins)));
+    bias - if system.field == 0.0 { 0.0 } else { system.field * total(spins)[0] }
+}
+
 pub fn energy<const K: usize>(system: &System, spins: &[Vector<K>], stop: &Stop) -> Result<f64> {
-    let mut sum = if system.field == 0.0 { 0.0 } else { system.field * total(spins)[0] };
+    let mut sum = -outer_energy(system, spins);
     if let Some(lattice) = system.graph.lattice() {
         let pairs = Pairs::signed(lattice, spins, stop)?;
         for (round, (rank, offset, share)) in pairs.once().enumerate() {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
+use super::bias::Tether;
 use super::couplings::Graph;
 use super::ladder::Ladder;
 use crate::space::Vector;
@@ -14,22 +15,25 @@ pub struct System {
     pub beta: f64,
     /// Along the first component.
     pub field: f64,
-    /// The largest field that any spin can feel.
+    pub tether: Option<Tether>,
+    /// The largest field that any spin can feel, with the curvature of a bias.
     pub strongest: f64,
     /// The ladders that chains are using, by the size of their boxes and the bits of their scale.
     ladders: Mutex<HashMap<(usize, u64), Weak<Ladder>>>,
 }
 
 impl System {
-    pub fn new(graph: Arc<Graph>, temperature: f64, field: f64) -> Self {
+    pub fn new(graph: Arc<Graph>, temperature: f64, field: f64, tether: Option<Tether>) -> Self {
         let sums = (0..graph.distinct_rows())
             .map(|i| (0..graph.degree(i)).map(|rank| graph.strength(i, rank)).sum());
-        let strongest = sums.fold(0.0, f64::max) + field.abs();
+        let strongest =
+            sums.fold(0.0, f64::max) + field.abs() + tether.map_or(0.0, |tether| tether.curvature());
         Self {
             n: graph.size(),
             graph,
             beta: temperature.recip(),
             field,
+            tether,
             strongest,
             ladders: Mutex::default(),
         }

@@ -77,8 +77,13 @@ def balanced_weights(rows: Any) -> Floats | None:
     return logarithms if abs(misfits).max() <= 1e-9 + 1e-14 * abs(logarithms).max() else None
 
 
+def band(rows: Any) -> tuple[NDArray[Any], int]:
+    """A place for each state such that moves are short, and the longest of those."""
+    place, entries = np.argsort(csgraph.reverse_cuthill_mckee(rows)), rows.tocoo()
+    return place, int(abs(place[entries.row] - place[entries.col]).max())
+
+
 def is_narrow(rows: Any) -> bool:
     """Whether the states can be ordered into a band so thin that a sparse factorisation is fast."""
-    place, entries = np.argsort(csgraph.reverse_cuthill_mckee(rows)), rows.tocoo()
-    n, width = rows.shape[0], float(abs(place[entries.row] - place[entries.col]).max())
+    n, width = rows.shape[0], band(rows)[1]
     return bool(n * width**2 <= 5e10 and width <= n / 10)

@@ -18,8 +18,8 @@ _MOST_WORK = 1e11
 class Spreading:
     """Laws that start from `starts`, as differences from the stationary law, which keep their digits."""
 
-    def __init__(self, rows: Any, law: Floats, starts: Floats) -> None:
-        self.rows, self.law, self.differences = rows, law, starts - law
+    def __init__(self, rows: Any, law: Floats, is_periodic: bool, starts: Floats) -> None:
+        self.rows, self.law, self.is_periodic, self.differences = rows, law, is_periodic, starts - law
         n, work = len(law), len(starts) * (rows.nnz + 4 * len(law)) + 2e4
         self.can_square = n <= _MOST_SQUARED
         # The steps that take as long as ten squarings, or as long as may be.
@@ -43,10 +43,13 @@ class Spreading:
                 f"a chain of over {_MOST_SQUARED} states is followed step by step, and this one for at most "
                 f"{self.patience} steps: give one `start`, or see the relaxation time"
             )
-        power = self.rows.toarray() - self.law
+        power = self.rows.toarray() - (0 if self.is_periodic else self.law)
         while True:
             yield power
             power = power @ power
+            if self.is_periodic:
+                # Its powers never fade, and nor would their rounding.
+                power /= power.sum(1, keepdims=True)
             # Numbers near underflow would slow the products a hundredfold.
             power[abs(power) < 1e-150] = 0
 

@@ -47,8 +47,14 @@ def _of_block(rows: Any, count: int | None, checked: bool) -> tuple[Complex, Flo
         solver = linalg.eigs if symmetric is None else linalg.eigsh
         with contextlib.suppress(linalg.ArpackNoConvergence):
             values = solver(rows if symmetric is None else symmetric, maxiter=100, **options)
-            others = linalg.eigs(rows.T, maxiter=100, **options) if checked and symmetric is None else values
-            return values, _distances(values, np.r_[others, others.conj()]) + 100 * _EPSILON
+            others = values if symmetric is not None else linalg.eigs(rows.T, maxiter=100, **options)
+            # Among many of nearly one modulus, iteration finds any few. The largest is real and positive.
+            moduli, leading = np.sort(abs(values)), values[np.argmax(values.real)].real
+            is_whole = (
+                np.allclose(moduli[2:], np.sort(abs(others))[2:], rtol=1e-6) and leading > moduli[-1] - 1e-9
+            )
+            if symmetric is not None or (is_whole and (moduli[0] < 0.99 * leading or n > MOST_DENSE)):
+                return values, _distances(values, np.r_[others, others.conj()]) + 100 * _EPSILON
     if n > MOST_DENSE:
         raise ValueError(
             f"the whole spectrum is limited to {MOST_DENSE} states, and this chain has {n}: ask for a few "

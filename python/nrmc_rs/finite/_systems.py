@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse, special
 from scipy.sparse import linalg
 
 from .._arrays import Floats
-from ._graph import balanced_weights, is_narrow
+from ._graph import balanced_weights, band, is_narrow
 
-# Up to so many states, the stationary law is found with no subtraction.
-_MOST_ELIMINATED = 1000
+# The stationary law is found with no subtraction if that takes so many products and entries, or fewer.
+_MOST_PRODUCTS, _MOST_ENTRIES = 4e9, 1e8
 
 
 def stationary(rows: Any) -> Floats:
@@ -22,27 +23,42 @@ def stationary(rows: Any) -> Floats:
     moves = rows - sparse.diags_array(rows.diagonal())
     if np.allclose(moves.sum(0), moves.sum(1), rtol=1e-14, atol=0):
         return np.full(n, 1 / n)
-    if n <= _MOST_ELIMINATED:
-        return _eliminate(rows.toarray())
-    guess = np.full(n, 1 / n)
-    for _ in range(100):
-        guess = (guess + guess @ rows) / 2
-    law = np.maximum(guess + solve(rows, guess @ rows - guess, int(guess.argmax()), transposed=True), 0)
-    if not 0 < (total := law.sum()) < np.inf or abs(law @ rows - law).sum() > 1e-9 * total:
+    place, width = band(rows)
+    if n * width**2 <= _MOST_PRODUCTS and n * width <= _MOST_ENTRIES:
+        return _eliminate(rows.tocoo(), place, width)
+    # Between wells that the chain hardly leaves, the answer depends on the guess and on rounding.
+    law, again = _refine(rows, np.ones(n)), _refine(rows * 0.7, np.random.default_rng(0).exponential(size=n))
+    if not abs(law - again).sum() <= 1e-7 or abs(law @ rows - law).sum() > 1e-9:
         raise RuntimeError("the stationary law of this chain is beyond double precision")
-    return law / float(total)
-
-
-def _eliminate(matrix: Floats) -> Floats:
-    """The algorithm of Grassmann, Taksar and Heyman, in which the smallest chances keep their digits."""
-    for k in range(len(matrix) - 1, 0, -1):
-        matrix[:k, k] /= matrix[k, :k].sum()
-        matrix[:k, :k] += np.outer(matrix[:k, k], matrix[k, :k])
-    law = np.ones(len(matrix))
-    for k in range(1, len(matrix)):
-        law[k] = law[:k] @ matrix[:k, k]
-        law[: k + 1] /= law[: k + 1].sum()
     return law
+
+
+def _refine(rows: Any, guess: Floats) -> Floats:
+    guess, loss = guess / guess.sum(), generator(rows).T
+    for _ in range(100):
+        guess = guess - loss @ guess / 2
+    law = np.maximum(guess + solve(rows, -(loss @ guess), int(guess.argmax()), transposed=True), 0)
+    with np.errstate(invalid="ignore"):
+        return law / float(law.sum())
+
+
+def _eliminate(entries: Any, place: NDArray[Any], width: int) -> Floats:
+    """The algorithm of Grassmann, Taksar and Heyman, in which the smallest chances keep their digits."""
+    # Only the band has memory of its own.
+    n, store = len(place), np.zeros(len(place) * (2 * width + 1))
+    matrix = np.lib.stride_tricks.as_strided(store, (n, n), (16 * width, 8))
+    matrix[place[entries.row], place[entries.col]] = entries.data
+    for k in range(n - 1, 0, -1):
+        near = slice(max(k - width, 0), k)
+        matrix[near, k] /= matrix[k, near].sum()
+        matrix[near, near] += np.outer(matrix[near, k], matrix[k, near])
+    # In logarithms, since a barrier between two wells may lie below the smallest number.
+    logarithms = np.zeros(n)
+    with np.errstate(divide="ignore"):
+        for k in range(1, n):
+            top = logarithms[near := slice(max(k - width, 0), k)].max()
+            logarithms[k] = top + np.log(np.exp(logarithms[near] - top) @ matrix[near, k])
+    return np.asarray(special.softmax(logarithms)[place])
 
 
 def generator(rows: Any) -> Any:

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._arrays import Floats
+from .._arrays import Floats, count_of
 from ..trace import Trace
 from ._graph import stochastic
-from .chain import MarkovChain, count_of
+from .chain import MarkovChain
 from .makers import of_choices
 
 _MOST_CARDS = 1000

@@ -1,15 +1,14 @@
 """A chain that is given by its transition matrix."""
 
-import numbers
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .._arrays import Floats, floats
+from .._arrays import Floats, count_of, floats
 from . import _graph, _spectrum, _systems
 from ._mixing import MOST_ENTRIES, Spreading
 
@@ -25,17 +24,6 @@ def weights(name: str, values: ArrayLike, n: int | None = None) -> Floats:
         raise ValueError(f"{name} must hold weights that are finite, not negative and not all zero")
     law = law / float(law.max())
     return law / float(law.sum())
-
-
-def count_of(name: str, value: Any, least: int, most: float) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, numbers.Real)
-        or value % 1
-        or not least <= float(value) <= most
-    ):
-        raise ValueError(f"{name} must be a whole number from {least} to {most:g}, got {value!r:.80}")
-    return int(float(value))
 
 
 class MarkovChain:
@@ -171,15 +159,16 @@ class MarkovChain:
         return float(1 / (1 - modulus))
 
     def _spreading(self, start: ArrayLike | None) -> Spreading:
+        spreading = partial(Spreading, self._sparse, self._law, self.period() > 1)
         if start is not None and np.ndim(start):
-            return Spreading(self._sparse, self._law, weights("start", start, self.size)[None])
+            return spreading(weights("start", start, self.size)[None])
         states = np.arange(self.size) if self._representatives is None else self._representatives
         states = states if start is None else np.array([count_of("start", start, 0, self.size - 1)])
         if len(states) > 1 and len(states) * self.size > MOST_ENTRIES:
             raise ValueError(
                 f"{self.size} states are too many to follow from every start: give one as `start`"
             )
-        return Spreading(self._sparse, self._law, (states[:, None] == np.arange(self.size)) * 1.0)
+        return spreading((states[:, None] == np.arange(self.size)) * 1.0)
 
     def _distances(self, times: list[int], start: ArrayLike | None) -> list[float]:
         return self._spreading(start).distances(times)
@@ -232,6 +221,10 @@ class MarkovChain:
             raise ValueError("this observable is constant, so it has no autocorrelation time")
         centred = (values - law @ values) / np.ptp(values)
         future = _systems.solve(rows, centred, int(law.argmax()))
+        if not abs(future).max() < 1e12:
+            raise RuntimeError(
+                "this autocorrelation time is over 1e12 steps, which is beyond double precision"
+            )
         return max(float(2 * (law * centred) @ future / (law @ centred**2) - 1), 0.0)
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ use crate::particles::molecules::Shape;
 use crate::particles::potential::Power;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
-use crate::space::{Point, ball_volume};
+use crate::space::{Point, Vector, ball_volume};
 use crate::{Result, Stop};
 
 /// What a near pair costs, in waves.
@@ -225,6 +225,27 @@ impl<const D: usize> Ewald<D> {
         change
     }
 
+    /// The gradient of the energy by central differences, in which a jump or a core counts as flat or as steep. It steers
+    /// the training of flows, and no sampler relies on it.
+    pub fn gradient(
+        &self,
+        (system, cells): (&System<D>, &Cells<D>),
+        gradient: &mut [f64],
+        stop: &Stop,
+    ) -> Result<()> {
+        let (room, step) = (&mut Room::default(), 1e-5 * system.spacing);
+        let amplitudes = self.amplitudes((system, &cells.points), room, stop)?;
+        for (entry, out) in gradient.iter_mut().enumerate() {
+            stop.check_in_loop(entry)?;
+            let [ahead, behind] = [step, -step].map(|step| {
+                let to = system.space.translate(cells.points[entry / D], Vector::along(entry % D, step)).0;
+                self.trial((system, cells), (entry / D, to), &amplitudes, room)
+            });
+            *out = Some((ahead - behind) / (2.0 * step)).filter(|slope| slope.is_finite()).unwrap_or(0.0);
+        }
+        Ok(())
+    }
+
     /// Notes in `room` how the amplitudes change when a unit source goes from one point to the other.
     pub fn displace(&self, [from, to]: [Point<D>; 2], room: &mut Room<D>) {
         if !self.series.is_empty() {
@@ -257,11 +278,12 @@ impl<const D: usize> Ewald<D> {
         for factor in system.topology.factors_of(index).filter(|factor| !HALF || factor.place(index) == 0) {
             let mut corners = factor.corners(&system.space, &cells.points);
             corners[factor.place(index)] += system.space.separation(cells.points[index], point);
-            let x = factor.coordinate(&corners).0;
+            let x = factor.coordinate(&factor.settled(&system.space, corners)).0;
             let (energy, slope) = factor.energy(x);
             totals.energy += energy;
             // Angles do not change with the volume.
-            totals.virial -= if let Shape::Bond { .. } = factor.shape { x * slope } else { 0.0 };
+            totals.virial -=
+                if let Shape::Bond { .. } | Shape::Tether { .. } = factor.shape { x * slope } else { 0.0 };
         }
         let partners = system.topology.excluded_from(index).iter().map(|&other| other as usize);
         for other in partners.filter(|&other| !HALF || other < index) {

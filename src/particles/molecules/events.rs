@@ -42,7 +42,7 @@ fn evaluate<const D: usize>(
         let gradient = apart * ((radial.slope(r) - product / (r * r)) / r);
         return (radial.continuous(r) + product / r, [gradient * -1.0, gradient, Vector::ZERO, Vector::ZERO]);
     }
-    let (x, gradients) = factor.coordinate(corners);
+    let (x, gradients) = factor.coordinate(&factor.settled(&system.space, *corners));
     let (energy, slope) = factor.energy(x);
     (energy, gradients.map(|gradient| gradient * slope))
 }
@@ -91,6 +91,10 @@ fn ramp<const D: usize>(
     let (radial, product) = pair_terms(system, factor);
     let [r, speed] = [system.space.nearest(corners[1] - corners[0]), velocities[1] - velocities[0]]
         .map(|vector| vector.square().sqrt());
+    if let Shape::Tether { k, r0 } = factor.shape {
+        // The distance to the nearest image changes no faster than the speed, also where that image changes.
+        return Ramp { horizon: limit, start: k * speed * (r - r0).abs(), growth: k * speed * speed };
+    }
     if let Shape::Images = factor.shape {
         // The gradient is zero at no distance, and the field's curvature bounds how it grows from there.
         let growth = system.field().curvature * product.abs() * speed;

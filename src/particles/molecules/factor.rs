@@ -17,6 +17,11 @@ pub enum Shape {
         multiplicity: f64,
         phase: f64,
     },
+    /// An umbrella bias: a bond that makes no molecule, and follows the nearest image however far that is.
+    Tether {
+        k: f64,
+        r0: f64,
+    },
     /// The Coulomb energy of an excluded pair with each other's further images. The Ewald sum has it already, so it is
     /// a factor only for the samplers that use none.
     Images,
@@ -94,13 +99,22 @@ impl Factor {
         corners
     }
 
+    /// Corners that have moved, with a tether at its nearest image again.
+    #[inline(always)]
+    pub fn settled<const D: usize>(&self, space: &PeriodicBox<D>, mut corners: Corners<D>) -> Corners<D> {
+        if let Shape::Tether { .. } = self.shape {
+            corners[1] = corners[0] + space.nearest(corners[1] - corners[0]);
+        }
+        corners
+    }
+
     /// The length or angle that the energy depends on, and its gradients. Where it has none, they are zero.
     #[inline(always)]
     pub fn coordinate<const D: usize>(&self, corners: &Corners<D>) -> (f64, Corners<D>) {
         let ([first, second, third, fourth], zero) = (*corners, Vector::ZERO);
         let per = |vector: Vector<D>, size: f64| if size > 0.0 { vector * size.recip() } else { zero };
         match self.shape {
-            Shape::Bond { .. } | Shape::Images | Shape::Pair => {
+            Shape::Bond { .. } | Shape::Tether { .. } | Shape::Images | Shape::Pair => {
                 (length(second - first), [unit(first - second), unit(second - first), zero, zero])
             }
             Shape::Angle { .. } => {
@@ -129,9 +143,9 @@ impl Factor {
     /// The energy at a value of the coordinate, and its derivative.
     pub fn energy(&self, x: f64) -> (f64, f64) {
         match self.shape {
-            Shape::Bond { k, r0: rest } | Shape::Angle { k, theta0: rest } => {
-                (k / 2.0 * (x - rest).powi(2), k * (x - rest))
-            }
+            Shape::Bond { k, r0: rest }
+            | Shape::Tether { k, r0: rest }
+            | Shape::Angle { k, theta0: rest } => (k / 2.0 * (x - rest).powi(2), k * (x - rest)),
             Shape::Dihedral { k, multiplicity, phase } => {
                 let (sine, cosine) = (multiplicity * x - phase).sin_cos();
                 (k * (1.0 + cosine), -k * multiplicity * sine)

@@ -17,10 +17,9 @@ pub enum Molecular {
 }
 
 fn of_size(topology: &Topology, size: usize) -> impl Iterator<Item = &Factor> {
-    topology
-        .factors
-        .iter()
-        .filter(move |factor| factor.members().len() == size && !matches!(factor.shape, Shape::Images))
+    topology.factors.iter().filter(move |factor| {
+        factor.members().len() == size && !matches!(factor.shape, Shape::Images | Shape::Tether { .. })
+    })
 }
 
 impl Molecular {

@@ -4,7 +4,7 @@ use super::factor::{Factor, Shape};
 use crate::error::ensure;
 use crate::particles::interaction::Interaction;
 use crate::space::{PeriodicBox, Point, Vector};
-use crate::{Result, Substance};
+use crate::{Bias, Result, Substance};
 
 const MOST_EXCLUSIONS: usize = 3;
 const MOST_BONDS_OF_ONE: usize = 64;
@@ -36,7 +36,7 @@ impl Lists {
 
 #[derive(Debug, Default)]
 pub struct Topology {
-    /// In the order given, and last the images of excluded charges.
+    /// In the order given, then the images of excluded charges, and last a tether.
     pub factors: Vec<Factor>,
     memberships: Lists,
     neighbors: Lists,
@@ -90,11 +90,24 @@ impl Topology {
             let charged = partners.filter(|&other| other < index && charges[other] != 0.0);
             topology.factors.extend(charged.map(|other| Factor::new(&[other, index], Shape::Images)));
         }
-        let numbered = topology.factors.iter().zip(0..);
+        topology.enrol(n);
+        Ok(topology)
+    }
+
+    fn enrol(&mut self, n: usize) {
+        let numbered = self.factors.iter().zip(0..);
         let memberships =
             numbered.flat_map(|(factor, k)| factor.members().iter().map(move |&member| (member, k)));
-        topology.memberships = Lists::new(n, memberships.collect());
-        Ok(topology)
+        self.memberships = Lists::new(n, memberships.collect());
+    }
+
+    pub fn add_tether(&mut self, n: usize, pair: [usize; 2], bias: Bias) {
+        self.factors.push(Factor::new(&pair, Shape::Tether { k: bias.stiffness, r0: bias.centre }));
+        self.enrol(n);
+    }
+
+    pub fn tether(&self) -> Option<&Factor> {
+        self.factors.last().filter(|factor| matches!(factor.shape, Shape::Tether { .. }))
     }
 
     fn find_molecules(&mut self, n: usize) {

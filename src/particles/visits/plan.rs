@@ -137,6 +137,7 @@ impl<const D: usize> Plan<D> {
             molecules.iter().flatten().any(|&(index, _)| system.charge(index) != 0.0),
             "variant 'molecular' needs molecules with charges, and Coulomb"
         );
+        ensure!(system.topology.tether().is_none(), "variant 'molecular' takes no bias: use another");
         let largest = molecules.iter().map(Vec::len).fold(0, usize::max);
         ensure!(
             largest <= MOST_ATOMS,

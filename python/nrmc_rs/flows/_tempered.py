@@ -1,0 +1,54 @@
+"""Samples that have come from the heat, and so are in all valleys: to train a flow on, and to check it by."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._arrays import Floats, floats
+from ..annealing import population_annealing
+from ..observables import Observable
+from ..particles import Particles
+from ..tempering import parallel_tempering
+from ..trace import Trace
+from ..weighted import Weighted
+from ._chart import Chart
+
+# Particles are tempered up to this many times their temperature.
+_HEATING = 4
+
+
+class Samples(NamedTuple):
+    configurations: Floats
+    weights: Floats
+    doubts: tuple[str, ...]
+
+
+def tempered(chart: Chart, seed: int) -> Trace:
+    model = chart.model
+    # A variable of a PyMC model may hide the name.
+    is_hidden = chart.observable == "x" and type(chart.plain).__name__ == "PyMCModel"
+    observe = Observable("configuration", function=np.asarray) if is_hidden else chart.observable
+    if not isinstance(chart.plain, Particles):
+        return population_annealing(model, observe=observe, seed=seed)
+    # Molecules and hard cores cannot start at an infinite temperature.
+    ends = [model, model.at_temperature(_HEATING * chart.plain.temperature)]
+    return parallel_tempering(ends, rungs="auto", draws=2000, observe=observe, seed=seed)[
+        chart.plain.temperature
+    ]
+
+
+def samples_of(chart: Chart, given: Trace | ArrayLike) -> Samples:
+    """The configurations of a trace or an array, in one row."""
+    if isinstance(given, Trace):
+        if given.model is not None and given.model._stored() != chart.model._stored():
+            raise ValueError(f"these samples are of another model: {given.model!r:.200}")
+        values = floats("samples", given["configuration" if "configuration" in given else chart.observable])
+    else:
+        values = floats("samples", given)
+    if not len(points := chart.points(values)):
+        raise ValueError("there are no samples")
+    weights = given.weights.ravel() if isinstance(given, Weighted) else np.full(len(points), 1 / len(points))
+    return Samples(
+        values.reshape(-1, *chart.shape), weights, given.doubts if isinstance(given, Trace) else ()
+    )

@@ -1,0 +1,63 @@
+//! The population that goes ahead and makes all choices. The others then follow a fixed plan, which keeps their Z unbiased.
+
+use super::population::Population;
+use crate::run::replica::advance;
+use crate::{Chain, Model, Result, Sampler, Stop, Streams, Thermal};
+
+/// At each temperature the sampler is tuned for so many sweeps, with another member after every few.
+const TUNING: (u64, u64) = (128, 2);
+const MOST_SWEEPS: u64 = 256;
+/// Members are stirred until their energies have this correlation with what they were,
+const CORRELATION: f64 = 0.3;
+/// or until twice the sweeps no longer raise 1 minus it by this factor, as when it is between valleys that they differ.
+const GAIN: f64 = 1.15;
+
+pub fn tuned(
+    pilot: &Population,
+    model: &dyn Model,
+    sampler: &Sampler,
+    streams: &Streams,
+    stop: &Stop,
+) -> Result<Box<dyn Chain>> {
+    let (mut chain, mut sweeps) = (model.chain(sampler, Some(&pilot.members.part(0)), streams, stop)?, 0);
+    while sweeps < TUNING.0 {
+        // By the golden ratio, so that each stretch of tuning sees the whole population.
+        let (place, target) =
+            (((sweeps / TUNING.1) as f64 * 0.618_033_988_749_895).fract(), sweeps + TUNING.1);
+        chain.set_configuration(&pilot.members.part((place * pilot.energies.len() as f64) as usize));
+        advance(chain.as_mut(), (&mut sweeps, target), TUNING.0, stop)?;
+    }
+    Ok(chain)
+}
+
+/// Stirs the pilot for as long as that helps, and returns the sweeps.
+pub fn stir(
+    pilot: &mut Population,
+    chain: &mut dyn Chain,
+    thermal: &dyn Thermal,
+    stop: &Stop,
+) -> Result<u64> {
+    let (before, mut sweeps, mut forgotten) = (ranks(&pilot.energies), 0, 0.0);
+    loop {
+        pilot.stir(chain, thermal, sweeps.max(1), stop)?;
+        sweeps += sweeps.max(1);
+        let moves =
+            ranks(&pilot.energies).into_iter().zip(&before).map(|(now, before)| (now - before).powi(2));
+        // One minus Spearman's correlation.
+        let earlier = std::mem::replace(&mut forgotten, 6.0 * moves.sum::<f64>() / before.len() as f64);
+        if forgotten >= 1.0 - CORRELATION
+            || (sweeps >= 4 && forgotten <= GAIN * earlier)
+            || sweeps >= MOST_SWEEPS
+        {
+            return Ok(sweeps);
+        }
+    }
+}
+
+/// From 0 to 1. Near an infinite temperature, a few energies outweigh all others.
+fn ranks(values: &[f64]) -> Vec<f64> {
+    let (mut order, mut ranks) = ((0..values.len()).collect::<Vec<_>>(), vec![0.0; values.len()]);
+    order.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+    order.into_iter().enumerate().for_each(|(rank, k)| ranks[k] = rank as f64 / values.len() as f64);
+    ranks
+}

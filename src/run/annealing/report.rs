@@ -1,0 +1,85 @@
+//! What annealing returns, and the verdict on it.
+
+use crate::{Estimate, Sampler, Series};
+
+const FEWEST_POPULATIONS: usize = 8;
+/// A population with fewer effective families than this, on average, has collapsed.
+const FEWEST_FAMILIES: f64 = 5.0;
+
+/// One temperature on the way.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stage {
+    /// 1 / T. On the way from a reference, the share of the model's log density, against the reference's.
+    pub beta: f64,
+    /// The sweeps of each member.
+    pub sweeps: u64,
+    /// For each population, the logarithm of its unbiased estimate of Z.
+    pub log_z: Vec<f64>,
+    /// For each population, its mean energy. On the way from a reference, the log density of that less the model's.
+    pub energies: Vec<f64>,
+}
+
+/// The result of [`population_annealing`](super::population_annealing).
+#[derive(Clone, Debug)]
+pub struct Annealed {
+    /// The observables of the last members. A replica is a population, and weighs as much as its Z.
+    pub series: Vec<Series>,
+    /// The last one is the model's own temperature.
+    pub stages: Vec<Stage>,
+    /// For each population, the sizes of its families: the members that descend from one at the start.
+    pub families: Vec<Vec<usize>>,
+    /// The seed that reproduces the run.
+    pub seed: u64,
+    /// The sampler at the last temperature.
+    pub sampler: Sampler,
+}
+
+impl Annealed {
+    fn log_zs(&self) -> &[f64] {
+        self.stages.last().map_or(&[], |stage| &stage.log_z)
+    }
+
+    /// Each population's Z over the mean of all, and the logarithm of that mean.
+    fn weights(&self) -> (Vec<f64>, f64) {
+        let (all, most) = (self.log_zs(), self.log_zs().iter().copied().fold(f64::MIN, f64::max));
+        let mean = most + (all.iter().map(|one| (one - most).exp()).sum::<f64>() / all.len() as f64).ln();
+        (all.iter().map(|one| (one - mean).exp()).collect(), mean)
+    }
+
+    /// For each population, 1 over the chance that two members are of one family.
+    pub fn effective_families(&self) -> Vec<f64> {
+        let moment =
+            |sizes: &[usize], power: i32| sizes.iter().map(|&size| (size as f64).powi(power)).sum::<f64>();
+        self.families.iter().map(|sizes| moment(sizes, 1).powi(2) / moment(sizes, 2)).collect()
+    }
+
+    /// The logarithm of the partition function, with the error that the scatter of the populations gives.
+    pub fn log_z(&self) -> Estimate {
+        let ((weights, mean), count) = (self.weights(), self.log_zs().len() as f64);
+        let squares = weights.iter().map(|weight| weight * weight).sum::<f64>();
+        let (error, ess) = (
+            (weights.iter().map(|weight| (weight - 1.0).powi(2)).sum::<f64>() / (count * (count - 1.0)))
+                .sqrt(),
+            count * count / squares,
+        );
+        Estimate { mean, error, tau: count / ess, ess, r_hat: f64::NAN, reliable: self.doubts().is_empty() }
+    }
+
+    /// The reasons to trust no estimate.
+    pub fn doubts(&self) -> Vec<String> {
+        let (count, mut doubts) = (self.families.len(), Vec::new());
+        let families = self.effective_families().iter().sum::<f64>() / count as f64;
+        let counting =
+            (count * count) as f64 / self.weights().0.iter().map(|weight| weight * weight).sum::<f64>();
+        if count < FEWEST_POPULATIONS {
+            doubts.push(format!("Errors need {FEWEST_POPULATIONS} populations, and there are {count}."));
+        }
+        if families < FEWEST_FAMILIES || counting < count as f64 / 2.0 {
+            doubts.push(format!(
+                "The populations have collapsed: each has {families:.1} effective families, and {counting:.1} of {count} \
+                 carry the weight. Take a larger population, or more sweeps."
+            ));
+        }
+        doubts
+    }
+}
