@@ -68,8 +68,8 @@ def solved(module: Any, energies: Floats, counts: list[int], names: list[str], a
             overlap = np.exp(-np.logaddexp(0, forth - difference)).mean()
         if not overlap >= _LEAST_OVERLAP:
             raise ValueError(
-                f"{names[k]} and {names[k + 1]} do not overlap: they share {np.nan_to_num(overlap):.1%} of their "
-                f"draws, and {_LEAST_OVERLAP:.0%} is needed. {advice}"
+                f"{names[k]} and {names[k + 1]} do not overlap: they share {np.nan_to_num(overlap):.1%} "
+                f"of their draws, and {_LEAST_OVERLAP:.0%} is needed. {advice}"
             )
         differences.append(difference)
     return module.MBAR(energies, counts, initial_f_k=np.cumsum(differences))

@@ -128,7 +128,10 @@ pub fn measure<'py>(
     let (model, observe, stack) = (model.0.as_ref(), observables(observe)?, Configuration::from(&stack));
     let series = detached(py, |stop| {
         let count = stack.shape.first().copied().unwrap_or(0);
-        ensure!(replicas > 0 && count.is_multiple_of(replicas), "{count} draws do not make {replicas} replicas");
+        ensure!(
+            replicas > 0 && count.is_multiple_of(replicas),
+            "{count} draws do not make {replicas} replicas"
+        );
         let gauge = Gauge::new(model, model.resolve(None)?, observe.as_deref(), count)?;
         teamwork((None, count), || stop.check(), |team| gauge.read(&stack, replicas, seed, team))
     })?;

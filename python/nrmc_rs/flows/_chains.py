@@ -1,4 +1,4 @@
-"""Flow proposals with a Metropolis test, between stretches of a local chain (Gabrié, Rotskoff and Vanden-Eijnden 2022)."""
+"""Flow proposals with a Metropolis test, between local sweeps (Gabrié, Rotskoff and Vanden-Eijnden 2022)."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Coupling layers on R^d: RealNVP (Dinh, Sohl-Dickstein and Bengio 2017), with a spline before each scaling."""
+"""Coupling layers on R^d: RealNVP (Dinh, Sohl-Dickstein and Bengio 2017), with a spline in each."""
 
 import equinox as eqx
 import jax

@@ -31,10 +31,9 @@ class Design(NamedTuple):
 
 def build(chart: Chart, design: Design, random: np.random.Generator) -> Any:
     with jax.enable_x64(False):
-        key = jax.random.key(random.integers(2**31))
         if design.frame is None:
-            return on_circles(key, chart, design.layers, design.width)
-        return on_lines(key, design.frame, design.layers, design.width)
+            return on_circles(chart, design.layers, design.width, random)
+        return on_lines(jax.random.key(random.integers(2**31)), design.frame, design.layers, design.width)
 
 
 def noise(chart: Chart, count: int, random: np.random.Generator) -> Floats:

@@ -30,7 +30,13 @@ def tempered(chart: Chart, seed: int) -> Trace:
     is_hidden = chart.observable == "x" and type(chart.plain).__name__ == "PyMCModel"
     observe = Observable("configuration", function=np.asarray) if is_hidden else chart.observable
     if not isinstance(chart.plain, Particles):
-        return population_annealing(model, observe=observe, seed=seed)
+        for population in (500, 2000, 8000):
+            annealed = population_annealing(
+                model, population=population, replicas=8, observe=observe, seed=seed
+            )
+            if not annealed.doubts:
+                break
+        return annealed
     # Molecules and hard cores cannot start at an infinite temperature.
     ends = [model, model.at_temperature(_HEATING * chart.plain.temperature)]
     return parallel_tempering(ends, rungs="auto", draws=2000, observe=observe, seed=seed)[

@@ -45,8 +45,8 @@ def train(
     on: Literal["both", "energy", "samples"] = "both",
     steps: int = 1000,
     batch: int = 128,
-    learning_rate: float = 3e-3,
-    layers: int | None = None,
+    learning_rate: float = 5e-3,
+    layers: int = 4,
     width: int = 32,
     seed: int | None = None,
     progress: bool | None = None,
@@ -58,7 +58,7 @@ def train(
         samples: Configurations, or a trace that observed them. ``None`` makes some by a tempered run.
         on: ``"energy"`` seeks modes, and can miss some. ``"samples"`` covers all that the samples have.
         steps: Of the optimiser, each on `batch` points, at up to `learning_rate`.
-        layers: Coupling layers, an even number. ``None`` is 4 for a density, and 12 for angles.
+        layers: Coupling layers, an even number.
         width: Of the network in each.
         seed: ``None`` draws a fresh one, which the flow records.
         progress: As for `sample`.
@@ -77,7 +77,7 @@ def train(
         learning_rate,
         on != "samples",
     )
-    layers = count_of("layers", (12 if chart.is_periodic else 4) if layers is None else layers, 2, 256)
+    layers = count_of("layers", layers, 2, 256)
     if layers % 2:
         raise ValueError(f"layers must be even, since each moves half of the coordinates; got {layers}")
     width, random = count_of("width", width, 1, 4096), _stream(seed, "training")
@@ -91,9 +91,7 @@ def train(
             points = points[random.choice(len(points), 4 * len(points), p=given.weights)]
         frame = None if chart.is_periodic else np.array([points.mean(axis=0), points.std(axis=0)])
         if frame is not None and not np.all(frame[1] > 1e-5 * abs(frame[0])):
-            raise ValueError(
-                "each coordinate of the samples must vary by over 1e-5 of its mean: centre the density"
-            )
+            raise ValueError("each coordinate must vary by over 1e-5 of its mean: centre the density")
     network = build(chart, design := Design(layers, width, frame), random)
     with Progress(progress, "training") as bar:
         network, losses = fit(network, chart, course, None if on == "energy" else points, random, bar.show)
@@ -283,8 +281,8 @@ class Flow:
 
         Args:
             path: The file.
-            model: Its model, which a file lacks if it has a function or large data. It may be another with the
-                same configurations, such as one at a nearby temperature: the weights correct for that too.
+            model: Its model, which a file lacks if it has a function or large data. It may be another
+                with the same configurations, such as at a nearby temperature: the weights correct for that.
         """
         with (path := as_path(path)).open("rb") as file:
             saved = unpack(file, _FORMAT, path)
