@@ -14,8 +14,8 @@ import nrmc_rs as nr
 def built(name, **arguments):
     if "interactions" in arguments:
         arguments["interactions"] = [built(**term) for term in arguments["interactions"]]
-    if "couplings" in arguments:
-        arguments["couplings"] = built(**arguments["couplings"])
+    for part in {"couplings", "model", "along"} & set(arguments):
+        arguments[part] = built(**arguments[part])
     return getattr(nr, name)(**arguments)
 
 

@@ -231,3 +231,26 @@ REFUSED = [
 def test_bad_input_is_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_two_wells_of_a_long_lifted_chain_keep_their_weights():
+    x = np.linspace(-1.3, 1.3, 2000)
+    weights = np.exp(-60 * (x * x - 1) ** 2 + x / 2)
+    np.testing.assert_allclose(
+        nr.finite.lifted_path(weights).stationary(), np.r_[weights, weights] / 2 / weights.sum()
+    )
+
+
+def test_an_autocorrelation_time_beyond_double_precision_is_refused():
+    x = np.linspace(-1.3, 1.3, 101)
+    with pytest.raises(RuntimeError, match="beyond double precision"):
+        nr.finite.metropolis(np.exp(-35 * (x * x - 1) ** 2)).autocorrelation_time(x)
+
+
+def test_the_leading_eigenvalue_is_found_in_a_crowd():
+    ring = 0.999 * np.roll(np.eye(100), 1, 1) + 0.001 * np.eye(100)
+    assert nr.finite.MarkovChain(np.kron(ring, np.full((8, 8), 1 / 8))).eigenvalues(1) == pytest.approx([1])
+
+
+def test_a_cycle_keeps_its_distance_for_ever():
+    assert nr.finite.MarkovChain(np.roll(np.eye(300), 1, 1)).distance(2**43, 0) == pytest.approx(299 / 300)

@@ -34,10 +34,10 @@ def pymbar() -> Iterator[Any]:
         yield require("pymbar", "umbrella")
 
 
-def decorrelated(draws: Sequence[Floats], is_coupled: bool, states: int) -> tuple[list[Floats], bool]:
+def decorrelated(draws: Sequence[Floats], is_coupled: bool, states: int) -> tuple[list[Floats], list[int]]:
     """For each state's draws of shape (replicas, draws, quantities), rows that are nearly independent.
 
-    Also returns whether all the autocorrelation times are to be trusted.
+    Also returns the states whose autocorrelation times are not to be trusted.
     """
     centred = [one - one.mean(axis=(0, 1)) for one in draws]
     found = [estimate(np.concatenate([one, one**2], axis=2)) for one in centred]
@@ -49,8 +49,9 @@ def decorrelated(draws: Sequence[Floats], is_coupled: bool, states: int) -> tupl
     least = math.ceil(sum(one[..., 0].size for one in draws) * states / _MOST_ENTRIES)
     strides = [max(least, 1 if tau < 1.1 else math.ceil(_SPACING * tau)) for tau in taus]
     rows = [one[:, ::stride].reshape(-1, one.shape[2]) for one, stride in zip(draws, strides, strict=True)]
-    first = slice(draws[0].shape[2])
-    return rows, all((one.reliable | (one.error == 0))[first].all() for one in found)
+    # The spacing leaves room for a tau that is only roughly known.
+    sound = [one.reliable | (one.error == 0) | ((one.r_hat < 1.02) & (one.ess > 400)) for one in found]
+    return rows, [k for k, one in enumerate(sound) if not one[: draws[0].shape[2]].all()]
 
 
 def solved(module: Any, energies: Floats, counts: list[int], names: list[str], advice: str) -> Any:
@@ -72,4 +73,6 @@ def solved(module: Any, energies: Floats, counts: list[int], names: list[str], a
                 f"of their draws, and {_LEAST_OVERLAP:.0%} is needed. {advice}"
             )
         differences.append(difference)
-    return module.MBAR(energies, counts, initial_f_k=np.cumsum(differences))
+    # From so near a start, Newton's method needs a few steps.
+    protocol = [{"method": "adaptive", "tol": 1e-9, "options": {"min_sc_iter": 0, "maxiter": 200}}]
+    return module.MBAR(energies, counts, initial_f_k=np.cumsum(differences), solver_protocol=protocol)

@@ -33,7 +33,7 @@ def reweighted(
     pairs = [(traces[k]["energy"], traces[k]._evaluate(quantity)) for k in order]
     if any(values.shape != energy.shape or values.dtype.kind == "c" for energy, values in pairs):
         raise ValueError("reweighting needs one real number for each draw of the energy")
-    rows, is_sound = _mbar.decorrelated(
+    rows, unsound = _mbar.decorrelated(
         [np.stack(pair, axis=-1) for pair in pairs], is_coupled, len(order) + 2 * wanted.size
     )
     (energy, values), own = np.concatenate(rows).T, np.array(thermal)[order]
@@ -48,7 +48,7 @@ def reweighted(
     weights = np.exp(logarithms - logarithms.max(axis=1, keepdims=True))
     ess = weights.sum(axis=1) ** 2 / np.square(weights).sum(axis=1)
     inside = (targets >= own[0] * (1 - 1e-12)) & (targets <= own[-1] * (1 + 1e-12))
-    reliable = inside & (ess >= _FEWEST) & (is_sound and not any(trace.doubts for trace in traces))
+    reliable = inside & (ess >= _FEWEST) & (not unsound and not any(trace.doubts for trace in traces))
     draws = sum(pair[0].size for pair in pairs)
     fields = found["mu"] + values.mean(), found["sigma"], draws / ess, ess, np.nan * ess, reliable
     return Estimate(*(np.reshape(field, wanted.shape) for field in fields))

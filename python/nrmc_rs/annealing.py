@@ -65,6 +65,8 @@ def population_annealing(
 ) -> Annealed:
     """Cool populations from an infinite temperature to the model's, and find its partition function.
 
+    A mode that has next to no weight until late on the way, such as a far narrower one, is lost unnoticed.
+
     Args:
         model: Any with an energy.
         sampler: What stirs the members at each temperature. ``None`` is the fastest for the model.
@@ -73,8 +75,8 @@ def population_annealing(
         sweeps: Of each member at each temperature. ``None`` is until the energies are decorrelated.
         overlap: The effective share of a population that each step leaves. More makes smaller steps.
         hottest: A finite temperature to start at, from chains. Z is then over its value there.
-        reference: Where a density starts: a `Gaussian` with `scales`, which covers all modes. ``None`` is a
-            hundred times as wide as the valley of the initial point.
+        reference: Where a density starts: a `Gaussian` with `scales`, which must reach all modes. ``None`` is
+            a hundred times as wide as the valley of the initial point.
         observe, seed, threads, progress: As for `sample`.
     """
     core, normal = model_core(model), None

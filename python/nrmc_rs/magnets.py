@@ -5,6 +5,7 @@ import numpy as np
 from ._arrays import Floats
 from .estimates import Estimate
 from .spins import Spins
+from .weighted import Weighted
 from .trace import Trace
 
 
@@ -59,5 +60,13 @@ def overlap(trace: Trace) -> Trace:
         raise ValueError("an overlap needs two replicas or more")
     flat = spins.reshape(*spins.shape[:2], model.n * model.components)
     values = np.einsum("rdi,rdi->rd", flat[:-1:2], flat[1::2]) / model.n
-    origin = {name: getattr(trace, name) for name in ("model", "sampler", "seed", "warmup", "interval")}
-    return Trace({"overlap": values}, every={"overlap": trace.every["spins"]}, **origin)
+    origin = {
+        name: getattr(trace, name) for name in ("model", "sampler", "seed", "warmup", "interval", "doubts")
+    }
+    if not isinstance(trace, Weighted):
+        return Trace({"overlap": values}, every={"overlap": trace.every["spins"]}, **origin)
+    # A pair weighs as much as both together, and one pair of populations has no scatter to give an error.
+    origin["doubts"] += ("Errors need four pairs of populations.",) * (trace.replicas < 8)
+    return Weighted(
+        {"overlap": values}, log_weights=trace.log_weights[:-1:2] + trace.log_weights[1::2], **origin
+    )

@@ -49,7 +49,10 @@ class Tempered(Scan[Key]):
         """
         own, hot = self.free_energy, 0 if self.temperatures[0] > self.temperatures[-1] else -1
         model: Any = list(self.values())[hot].model
-        anchor = population_annealing(model, **{"seed": self.seed, "observe": []} | annealing).log_z
+        if annealing.get("hottest") is not None:
+            raise ValueError("from a finite temperature, annealing gives only a ratio of Z: see free_energy")
+        annealing = {"seed": self.seed, "observe": [], **annealing}
+        anchor = population_annealing(model, **annealing).log_z
         reliable = np.full(len(self), own.reliable.all() and anchor.reliable)
         return replace(
             own, mean=anchor.mean - own.mean, error=np.hypot(own.error, anchor.error), reliable=reliable

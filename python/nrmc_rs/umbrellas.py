@@ -70,11 +70,13 @@ class Profile:
         edges: Their edges.
         free_energy: For each, minus the logarithm of the mean probability density in it, which is normalised
             over all the bins. That is in kT. It is infinite and unreliable for an empty bin.
+        doubts: Reasons for which no bin is reliable.
     """
 
     x: Floats
     edges: Floats
     free_energy: Estimate
+    doubts: tuple[str, ...]
 
 
 def free_energy_profile(windows: Scan[Any], bins: int | ArrayLike | None = None) -> Profile:
@@ -94,7 +96,7 @@ def free_energy_profile(windows: Scan[Any], bins: int | ArrayLike | None = None)
         model_core(first := next(iter(models.values()))).temperature(),
     )
     edges = _edges(first, [float(trace[_NAME].mean()) for trace in traces], bins)
-    rows, is_sound = _mbar.decorrelated(
+    rows, unsound = _mbar.decorrelated(
         [trace[_NAME][..., None] for trace in traces], windows._is_coupled, len(traces) + len(edges)
     )
     x = np.concatenate(rows)[:, 0]
@@ -114,10 +116,10 @@ def free_energy_profile(windows: Scan[Any], bins: int | ArrayLike | None = None)
     mean, error, unknown = np.log(np.diff(edges)), np.full(len(counts), np.nan), np.full(len(counts), np.nan)
     mean[~filled], error[filled] = np.inf, found["dDelta_f"][0, 1:]
     mean[filled] += found["Delta_f"][0, 1:]
-    reliable = (counts >= _FEWEST) & (is_sound and not any(trace.doubts for trace in traces))
-    return Profile(
-        (edges[:-1] + edges[1:]) / 2, edges, Estimate(mean, error, unknown, counts * 1.0, unknown, reliable)
-    )
+    doubts = [*dict.fromkeys(doubt for trace in traces for doubt in trace.doubts)]
+    doubts += [f"In {names[k]}, the run is too short or the replicas disagree." for k in unsound]
+    free_energy = Estimate(mean, error, unknown, counts * 1.0, unknown, (counts >= _FEWEST) & (not doubts))
+    return Profile((edges[:-1] + edges[1:]) / 2, edges, free_energy, tuple(doubts))
 
 
 def _models(windows: Scan[Any]) -> dict[Hashable, Biased]:
@@ -139,7 +141,7 @@ def _edges(window: Biased, means: list[float], bins: int | ArrayLike | None) -> 
         n = window.model.n
         first, last = np.floor((low + 1) * n / 2), np.ceil((high + 1) * n / 2)
         flips = max(1, (last - first) // count)
-        return (2 * np.arange(first, last + 2, flips) - 1) / n - 1
+        return floats("bins", (2 * np.arange(first, last + 2, flips) - 1) / n - 1)
     if (given := floats("bins", count if bins is None else bins)).ndim == 0 and 1 <= given <= _MOST_BINS:
         given = np.linspace(low, high, int(given) + 1)
     if given.ndim != 1 or not 2 <= len(given) <= _MOST_BINS + 1 or not np.all(np.diff(given) > 0):

@@ -40,7 +40,7 @@ class Weighted(Trace):
     def weights(self) -> Floats:
         """The weights, scaled to the sum 1."""
         weights = np.exp(self.log_weights - self.log_weights.max())
-        return weights / float(weights.sum())
+        return np.asarray(weights / weights.sum())
 
     @property
     def ess(self) -> float:

@@ -28,11 +28,14 @@ impl Bennett {
                 Some(span.map_or((end, end), |(low, high)| (low.min(end), high.max(end))))
             })
             .map_or((0.0, 0.0), |(low, high)| (low - 30.0, high + 30.0));
-        let (mut difference, mut slope) = (low.midpoint(high), 0.0);
+        // This is the answer if the works are normal.
+        let guess = works.iter().map(|[forth, back]| forth - back).sum::<f64>() / (2 * works.len()) as f64;
+        let (mut difference, mut slope) = (if guess.is_finite() { guess } else { low.midpoint(high) }, 0.0);
         for _ in 0..200 {
             let sum;
             (sum, slope) = imbalance(difference);
-            if sum.abs() <= 1e-6 * slope {
+            // The terms below make one more step of Newton's.
+if sum.abs() <= 1e-3 * slope {
                 break;
             }
             *if sum < 0.0 { &mut low } else { &mut high } = difference;

@@ -39,7 +39,7 @@ def _refine(rows: Any, guess: Floats) -> Floats:
         guess = guess - loss @ guess / 2
     law = np.maximum(guess + solve(rows, -(loss @ guess), int(guess.argmax()), transposed=True), 0)
     with np.errstate(invalid="ignore"):
-        return law / float(law.sum())
+        return np.asarray(law / law.sum())
 
 
 def _eliminate(entries: Any, place: NDArray[Any], width: int) -> Floats:

@@ -20,7 +20,7 @@ class Chains:
     Attributes:
         accepted: For each, the proposals that were taken.
         tried: The proposals of each.
-        heaviest: The largest log weight of any.
+        log_weights: Of all of those, in batches.
     """
 
     def __init__(
@@ -34,7 +34,8 @@ class Chains:
         self.forget()
 
     def forget(self) -> None:
-        self.accepted, self.tried, self.heaviest = np.zeros(len(self.simulations)), 0, -np.inf
+        self.accepted, self.tried = np.zeros(len(self.simulations)), 0
+        self.log_weights: list[Floats] = []
 
     def run(self, flow: Precise, draws: int) -> Floats:
         """Configurations, of shape (replicas, draws, ...)."""
@@ -44,7 +45,7 @@ class Chains:
             shape = min(_ROUND, draws - first), _TRIES, replicas
             proposals, log_density = flow.draw(int(np.prod(shape)), self._random)
             log_weights = (-chart.potentials(proposals) - log_density).reshape(shape)
-            self.heaviest = max(self.heaviest, log_weights.max())
+            self.log_weights.append(log_weights.ravel())
             for k, offer in enumerate(zip(proposals.reshape(*shape, *chart.shape), log_weights, strict=True)):
                 found[:, first + k] = self._step(flow, *offer)
         return found

@@ -6,18 +6,15 @@ coarse to fine, each angle given those before it. Then the two halves move in tu
 
 from typing import Any
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
-from flowjax.bijections import AbstractBijection, Chain, Scan
-from jax import Array
+from flowjax.bijections import AbstractBijection, Chain
 from numpy.typing import NDArray
 
 from .._arrays import Floats
 from ..spins import XY
 from ._chart import Chart
-from ._turning import CHANNELS, Turning, identity_network
+from ._layers import network, scanned
+from ._turning import CHANNELS, INPUTS, OUTPUTS, Turning
 
 
 def _couplings(chart: Chart) -> tuple[Floats, NDArray[Any], NDArray[Any]]:
@@ -60,40 +57,34 @@ def on_circles(chart: Chart, layers: int, width: int, random: np.random.Generato
     n, (couplings, kinds, black) = chart.size, _couplings(chart)
     is_symmetric = isinstance(chart.model, XY) and chart.model.field == 0
 
-    def layer(active: NDArray[Any], frozen: NDArray[Any], kinds: NDArray[Any], guess: Floats) -> Turning:
+    def layer(active: NDArray[Any], frozen: NDArray[Any], guess: Floats, room: tuple[int, int]) -> Turning:
+        """`guess` has a weight for each pair, or for each kind. Arrays are filled up to the size `room`."""
+        padding = [(0, size - len(sites)) for size, sites in zip(room, (active, frozen), strict=True)]
+        if guess.ndim == 1:
+            own = np.pad(kinds[np.ix_(active, frozen)], padding)
+        else:
+            own, guess = np.arange(room[0] * room[1]).reshape(room), np.pad(guess, padding).ravel()
         # The axis starts as the guess, and the other sums as random parts of it, or of what it leaves out.
         weights = (abs(guess) + 0.01 / np.sqrt(n)) * random.standard_normal((CHANNELS, len(guess)))
         weights[0] = guess
-        offsets = None if is_symmetric else 0.3 * random.standard_normal((2, len(active), CHANNELS))
-        network = identity_network(jax.random.key(random.integers(2**31)), width)
-        arrays: Any = active, frozen, kinds, weights, offsets
-        return Turning((n,), *arrays, network)  # type: ignore[call-arg]
+        offsets = None if is_symmetric else 0.3 * random.standard_normal((2, room[0], CHANNELS))
+        sites = [
+            np.pad(one, pad, constant_values=n) for one, pad in zip((active, frozen), padding, strict=True)
+        ]
+        arrays: Any = *sites, own, weights, offsets, network(INPUTS, OUTPUTS, width, random)
+        return Turning((n,), *arrays)
 
-    order, levels = _levels(couplings, black)
-    coarse, room = [], (-(-n // 8), len(order))
-    for start, weights in [(0, np.zeros((1, 0))), *levels][is_symmetric:]:
-        active, frozen, guess = np.full(room[0], n), np.full(room[1], n), np.zeros(room)
-        active[: len(weights)], frozen[:start] = order[start : start + len(weights)], order[:start]
-        guess[: len(weights), :start] = 1.5 * weights
-        coarse.append(layer(active, frozen, np.arange(guess.size).reshape(room), guess.ravel()))
-    pairs, halves = [], (np.setdiff1d(np.arange(n), order), order)
-    for _ in range(layers // 2):
-        both = []
-        for active, frozen in (halves, halves[::-1]):
-            shared = kinds.max() < n
-            own = kinds[np.ix_(active, frozen)] if shared else np.arange(len(active) * len(frozen))
-            guess = couplings[0] if shared else couplings[np.ix_(active, frozen)].ravel()
-            both.append(layer(active, frozen, own.reshape(len(active), len(frozen)), guess))
-        pairs.append(Chain(both))
-        if len(black) == n:
-            halves = tuple(np.split(random.permutation(n), [n - n // 2]))  # type: ignore[assignment]
-    return Chain([_scanned(group) for group in (coarse, pairs) if group])
-
-
-def _scanned(layers: list[Any]) -> Scan:
-    """Layers of one shape, which are then compiled only once."""
-
-    def stack(*leaves: Any) -> Array | Any:
-        return jnp.asarray(np.stack(leaves)) if eqx.is_array(leaves[0]) else leaves[0]
-
-    return Scan(jax.tree.map(stack, *layers))
+    (order, levels), half, fine = _levels(couplings, black), n - n // 2, []
+    coarse = [
+        layer(order[start : start + len(weights)], order[:start], 1.5 * weights, (-(-n // 8), len(order)))
+        for start, weights in [(0, np.zeros((1, 0))), *levels][is_symmetric:]
+    ]
+    for k in range(layers):
+        # With no checkerboard, each pair of layers has halves of its own.
+        if k and k % 2 == 0 and len(black) == n:
+            order = random.permutation(n)[: n // 2]
+        active = np.setdiff1d(np.arange(n), order)
+        guess = couplings[0] if kinds.max() < n else couplings[np.ix_(active, order)]
+        fine.append(layer(active, order, guess, (half, half)))
+        order = active
+    return Chain([scanned(group) for group in (coarse, fine) if group])

@@ -33,7 +33,7 @@ def build(chart: Chart, design: Design, random: np.random.Generator) -> Any:
     with jax.enable_x64(False):
         if design.frame is None:
             return on_circles(chart, design.layers, design.width, random)
-        return on_lines(jax.random.key(random.integers(2**31)), design.frame, design.layers, design.width)
+        return on_lines(design.frame, design.layers, design.width, random)
 
 
 def noise(chart: Chart, count: int, random: np.random.Generator) -> Floats:
@@ -67,7 +67,8 @@ class Precise:
         self._chart = chart
         with jax.enable_x64():
             self._network = jax.tree.map(
-                lambda leaf: leaf.astype(jnp.float64) if eqx.is_inexact_array(leaf) else leaf, network
+                lambda leaf: jax.device_put(np.asarray(leaf, float)) if eqx.is_inexact_array(leaf) else leaf,
+                network,
             )
 
     def _apply(self, function: Callable[..., tuple[Array, Array]], rows: Floats) -> tuple[Floats, Floats]:

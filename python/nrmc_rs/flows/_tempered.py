@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from .._arrays import Floats, floats
 from ..annealing import population_annealing
@@ -13,9 +14,12 @@ from ..tempering import parallel_tempering
 from ..trace import Trace
 from ..weighted import Weighted
 from ._chart import Chart
+from ._network import Precise
 
 # Particles are tempered up to this many times their temperature.
 _HEATING = 4
+# A flow may miss this share of the model's weight, or less if that would show beside its errors.
+_MOST_MISSED = 0.02
 
 
 class Samples(NamedTuple):
@@ -58,3 +62,25 @@ def samples_of(chart: Chart, given: Trace | ArrayLike) -> Samples:
     return Samples(
         values.reshape(-1, *chart.shape), weights, given.doubts if isinstance(given, Trace) else ()
     )
+
+
+def missed_by(
+    flow: Precise, chart: Chart, check: Samples | None, drawn: Floats
+) -> tuple[float | None, list[str]]:
+    """The share of the check that outweighs each of a flow's draws, and the doubts that follow.
+
+    Where a flow reaches, its draws have the weights that the check has. `drawn` are their logarithms.
+    """
+    if check is None:
+        return None, []
+    log_weights = -chart.potentials(check.configurations) - flow.log_density(check.configurations)
+    missed, total = float(check.weights[~(log_weights <= drawn.max() + 1e-6)].sum()), special.logsumexp(drawn)
+    doubts = [f"The check for missed modes is in doubt. {doubt}" for doubt in check.doubts]
+    # One that outweighs all draws together is in no tail of theirs. However rare, it may matter.
+    is_apart = not np.all(log_weights <= total + np.log(100))
+    if is_apart or missed > min(_MOST_MISSED, np.linalg.norm(np.exp(drawn - total))):
+        doubts.append(
+            f"The flow misses a mode, or a tail: {missed:.2%} of independent samples outweigh all of its "
+            "draws. Train it further, on samples from all modes."
+        )
+    return missed, doubts

@@ -11,6 +11,7 @@ import numpy as np
 import optax
 import paramax
 from jax import Array
+from jax.flatten_util import ravel_pytree
 
 from .._arrays import Floats
 from ._chart import Chart
@@ -42,25 +43,32 @@ def _softened(chart: Chart, points: Any) -> tuple[Any, Any]:
     return np.minimum(potentials, median + _SOFTENING) + np.log1p(excess), np.clip(gradients, -1e15, 1e15)
 
 
+def _assembled(parameters: Any, form: Any) -> Any:
+    """The map whose parameters are one vector, so that the optimiser has only one array to compile for."""
+    return eqx.combine(ravel_pytree(form[0])[1](parameters), form[1])
+
+
 @eqx.filter_jit
-def _forward(parameters: Any, rest: Any, z: Array, is_periodic: bool) -> Any:
+def _forward(parameters: Any, form: Any, z: Any, is_periodic: bool) -> Any:
     """The points, their log density, and the way back from their gradients to those of the parameters."""
-    return jax.vjp(lambda own: push(eqx.combine(own, rest), z, is_periodic), parameters)
+    return jax.vjp(lambda own: push(_assembled(own, form), z, is_periodic), parameters)
+
+
+@jax.jit
+def _backward(way_back: Any, slopes: Any) -> Any:
+    return way_back((slopes / len(slopes), jnp.full(len(slopes), 1 / len(slopes))))[0]
 
 
 @eqx.filter_jit
-def _update(
-    state: Any, rest: Any, backward: Any, slopes: Any, samples: Any, rate: Array, is_periodic: bool
-) -> Any:
-    (parameters, moments), gradients, loss = state, [], 0.0
-    if backward is not None:
-        gradients += backward((slopes / len(slopes), jnp.full(len(slopes), 1 / len(slopes))))
-    if samples is not None:
-        surprise = lambda own: -pull(eqx.combine(own, rest), samples, is_periodic)[1].mean()  # noqa: E731
-        loss, gradient = jax.value_and_grad(surprise)(parameters)
-        gradients.append(gradient)
-    steps, moments = _ADAM.update(jax.tree.map(lambda *parts: sum(parts), *gradients), moments)
-    return (jax.tree.map(lambda own, step: own - rate * step, parameters, steps), moments), loss
+@jax.value_and_grad
+def _surprise(parameters: Any, form: Any, samples: Any, is_periodic: bool) -> Array:
+    return -pull(_assembled(parameters, form), samples, is_periodic)[1].mean()
+
+
+@jax.jit
+def _update(parameters: Any, moments: Any, gradients: list[Any], rate: Any) -> Any:
+    step, moments = _ADAM.update(sum(gradients), moments)
+    return parameters - rate * step, moments
 
 
 def fit(
@@ -73,29 +81,30 @@ def fit(
 ) -> tuple[Any, Floats]:
     """The trained map, and the loss at each step. `samples` are points of the chart, with equal weights."""
     is_fixed = lambda leaf: isinstance(leaf, paramax.NonTrainable)  # noqa: E731
-    parameters, rest = eqx.partition(network, eqx.is_inexact_array, is_leaf=is_fixed)
+    form = eqx.partition(network, eqx.is_inexact_array, is_leaf=is_fixed)
     losses, single = np.zeros(course.steps), functools.partial(np.asarray, dtype=np.float32)
     with jax.enable_x64(False):
-        state = parameters, _ADAM.init(parameters)
+        parameters = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(form[0])])
+        moments = _ADAM.init(parameters)
         for step in range(course.steps):
-            backward = slopes = batch = None
-            if course.on_energy:
-                z = single(noise(chart, course.batch, random))
-                (points, log_density), backward = _forward(state[0], rest, z, chart.is_periodic)
-                potentials, slopes = _softened(chart, points)
-                losses[step], slopes = np.mean(potentials + np.asarray(log_density)), single(slopes)
+            gradients = []
             if samples is not None:
                 batch = single(samples[random.integers(len(samples), size=course.batch)])
+                surprise, gradient = _surprise(parameters, form, batch, chart.is_periodic)
+                losses[step], gradients = float(surprise), [gradient]
+            if course.on_energy:
+                z = single(noise(chart, course.batch, random))
+                (points, log_density), way_back = _forward(parameters, form, z, chart.is_periodic)
+                potentials, slopes = _softened(chart, points)
+                losses[step] += np.mean(potentials + np.asarray(log_density))
+                gradients.append(_backward(way_back, single(slopes)))
             # It rises over the first steps, and falls like a cosine.
-            rate = (
-                course.learning_rate * min(1, (step + 1) / 50) * np.cos(np.pi / 2 * step / course.steps) ** 2
-            )
-            state, loss = _update(state, rest, backward, slopes, batch, single(rate), chart.is_periodic)
-            losses[step] += float(loss)
+            rate = min(1, (step + 1) / 50) * np.cos(np.pi / 2 * step / course.steps) ** 2
+            parameters, moments = _update(parameters, moments, gradients, single(course.learning_rate * rate))
             if not np.isfinite(losses[step]):
                 raise FloatingPointError(
                     f"the training loss is {losses[step]} at step {step}. Take a lower learning_rate; or, if "
                     "the flow's points all lie in walls or hard cores, train on samples"
                 )
             report((step + 1) / course.steps)
-    return eqx.combine(state[0], rest), losses
+        return eqx.filter_jit(_assembled)(parameters, form), losses

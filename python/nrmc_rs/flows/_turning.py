@@ -6,7 +6,7 @@ and pi and is the same on both sides, so the map is a smooth bijection of the ci
 sees only angles from the axis: to turn all spins turns the result.
 """
 
-from typing import Any, ClassVar
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -17,6 +17,7 @@ from jax import Array
 CHANNELS = 6
 # The function is so many bends, one after the other.
 _BENDS = 2
+INPUTS, OUTPUTS = 2 * CHANNELS, 2 + 3 * _BENDS
 
 
 def _wrapped(angles: Array) -> Array:
@@ -39,12 +40,6 @@ def _unbend(y: Array, a: Array, b: Array, c: Array) -> Array:
     return part / (part + jnp.where(linear >= 0, large, square))
 
 
-def identity_network(key: Array, width: int) -> eqx.nn.MLP:
-    """With no output at first, so that its layer changes nothing."""
-    network = eqx.nn.MLP(2 * CHANNELS, 2 + 3 * _BENDS, width, 2, jax.nn.relu, key=key)
-    return eqx.tree_at(lambda one: one.layers[-1], network, jax.tree.map(jnp.zeros_like, network.layers[-1]))
-
-
 class Turning(AbstractBijection):
     """One layer.
 
@@ -55,7 +50,7 @@ class Turning(AbstractBijection):
     """
 
     shape: tuple[int, ...]
-    cond_shape: ClassVar[None] = None
+    cond_shape = None
     active: Array
     frozen: Array
     kinds: Array

@@ -21,9 +21,9 @@ from ..trace import Trace
 from ._chains import Chains
 from ._chart import Chart
 from ._network import Design, Precise, build
-from ._tempered import Samples, samples_of, tempered
+from ._tempered import Samples, missed_by, samples_of, tempered
 from ._training import Course, fit
-from .importance import Importance, missed_mode
+from .importance import Importance
 
 _FORMAT = "nrmc flow"
 # The numbers in the configurations of one call.
@@ -132,14 +132,6 @@ class Flow:
             self._tempered = samples_of(self._chart, tempered(self._chart, seed))
         return self._tempered if check else None
 
-    def _missed(self, flow: Precise, check: Samples | None, heaviest: float) -> tuple[float, list[str]]:
-        """The share of the check that outweighs all of a flow's draws, and the doubts about the check itself."""
-        if check is None:
-            return math.nan, []
-        log_weights = -self._chart.potentials(check.configurations) - flow.log_density(check.configurations)
-        missed = float(check.weights[~(log_weights <= heaviest + 1e-6)].sum())
-        return missed, [f"The check for missed modes is in doubt. {doubt}" for doubt in check.doubts]
-
     def _requests(self, observe: Observe | None, count: int) -> Any:
         """Refuses now what would be refused after the work."""
         if count * math.prod(self._chart.shape) > _MOST_NUMBERS:
@@ -172,7 +164,7 @@ class Flow:
         wanted, samples = self._requests(observe, draws), self._check(check)
         configurations, log_density = self._precise.draw(draws, _stream(seed, "importance"))
         log_weights = -self._chart.potentials(configurations) - log_density
-        missed, doubts = self._missed(self._precise, samples, log_weights.max())
+        missed, doubts = missed_by(self._precise, self._chart, samples, log_weights)
         series = _core.measure(self._chart.core, wanted, (configurations, None), 1, seed)
         return Importance(
             **recorded(series),
@@ -231,7 +223,7 @@ class Flow:
             for first in range(0, draws, 256):
                 found[:, first : first + 256] = chains.run(flow, min(256, draws - first))
                 bar.report(replicas * interval * first, first / draws, False)
-        missed, doubts = self._missed(flow, samples, chains.heaviest)
+        _, doubts = missed_by(flow, chart, samples, np.concatenate(chains.log_weights))
         return Trace(
             **recorded(
                 _core.measure(chart.core, wanted, (found.reshape(-1, *chart.shape), None), replicas, seed)
@@ -242,7 +234,7 @@ class Flow:
             sampler=chains.simulations[0].sampler,
             seed=seed,
             interval=interval,
-            doubts=[*doubts, *missed_mode(missed, replicas * draws)],
+            doubts=doubts,
         )
 
     def _starts(self, count: int, random: np.random.Generator) -> Floats:

@@ -15,29 +15,28 @@ from ..weighted import Weighted
 _FEWEST_EFFECTIVE = 100
 # From this shape of the tail, a mean of weights hardly converges (Vehtari et al. 2024).
 _HEAVIEST_TAIL = 0.7
-# A flow may miss this share of the model's weight, or less if that would show beside its errors.
-_MOST_MISSED = 0.02
 
 
 class Importance(Weighted):
     """Independent draws of a flow, as one replica. Estimates are weighted, and so are the model's.
 
     Attributes:
-        pareto_k: The shape of the weights' tail. Over 0.7, no estimate is reliable.
-        missed: The share of the check's samples that lie where the flow has not reached. NaN with no check.
+        pareto_k: The shape of the weights' tail. Over 0.7, a tail of any weight is a doubt.
+        missed: The share of the check's samples that lie where the flow has not reached, if there was one.
     """
 
     _FORMAT = "nrmc importance trace"
 
-    def __init__(self, draws: Mapping[str, ArrayLike], *, missed: float, **rest: Any) -> None:
+    def __init__(self, draws: Mapping[str, ArrayLike], *, missed: float | None, **rest: Any) -> None:
         super().__init__(draws, **rest)
         self.missed, self.pareto_k = missed, pareto_k(self.weights.ravel())
-        doubts = [*self.doubts, *missed_mode(missed, self.ess)]
+        doubts = [*self.doubts]
         if self.ess < _FEWEST_EFFECTIVE:
             doubts.append(
                 f"The weights leave {self.ess:.1f} effective draws, and {_FEWEST_EFFECTIVE} are needed."
             )
-        if self.pareto_k > _HEAVIEST_TAIL:
+        # The shape knows no scale: a tail that moves no mean by a tenth of its error is harmless.
+        if self.pareto_k > _HEAVIEST_TAIL and self.weights.max() > 0.1 / math.sqrt(self.ess):
             doubts.append(
                 f"The weights have a heavy tail, with k = {self.pareto_k:.2f}. Train the flow further."
             )
@@ -61,13 +60,3 @@ def pareto_k(weights: Floats) -> float:
         if len(excess) >= 5
         else math.nan
     )
-
-
-def missed_mode(missed: float, ess: float) -> list[str]:
-    """The doubt, if a flow has missed more than would vanish in the error of so many effective draws."""
-    if not missed > min(_MOST_MISSED, ess**-0.5):
-        return []
-    return [
-        f"The flow misses a mode, or a tail: {missed:.1%} of independent samples outweigh all of its draws. "
-        "Train it on samples from all modes."
-    ]

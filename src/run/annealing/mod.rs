@@ -122,7 +122,11 @@ pub(crate) fn anneal(
         (settings.threads, replicas + 1),
         || poll(progress()),
         |team| {
-            let (populations, stages) = descent.run(starts, team)?;
+            let populations = descent.populate(starts, team)?;
+            let energies: Vec<f64> =
+                populations.iter().flat_map(|one| one.energies.iter().copied()).collect();
+            let start = hottest.map(|_| crate::estimate(&energies, populations.len())).transpose()?;
+            let (populations, stages) = descent.run(populations, team)?;
             let families = populations.iter().map(Population::families).collect();
             let mut stack = Configuration::stack(populations.into_iter().map(|one| one.members));
             stack.shape.splice(..2, [replicas * population]);
@@ -130,6 +134,7 @@ pub(crate) fn anneal(
                 series: gauge.read(&stack, *replicas, seed, team)?,
                 stages,
                 families,
+                start,
                 seed,
                 sampler: last_sampler,
             })
@@ -225,10 +230,11 @@ impl Descent<'_> {
         starts.into_par_iter().enumerate().map(|start| team.task(|| one(start))).collect()
     }
 
-    fn run(&self, starts: Option<Vec<Configuration>>, team: &Team) -> Result<(Vec<Population>, Vec<Stage>)> {
+    fn run(&self, mut populations: Vec<Population>, team: &Team) -> Result<(Vec<Population>, Vec<Stage>)> {
         let (&Self { thermal, settings, seed, .. }, stop) = (self, &team.stop);
-        let origin = thermal.domain().filter(|_| starts.is_none()).map_or(0.0, |domain| domain.log_volume());
-        let mut populations = self.populate(starts, team)?;
+        let origin =
+            thermal.domain().filter(|_| settings.hottest.is_none()).map_or(0.0, |domain| domain.log_volume());
+
         let (mut pilot, mut stages) = (populations.remove(0), Vec::<Stage>::new());
         let (mut beta, end) = (settings.hottest.map_or(0.0, f64::recip), thermal.temperature().recip());
         while beta < end {
@@ -251,17 +257,19 @@ impl Descent<'_> {
                 Some(sweeps) => pilot.stir(chain.as_mut(), thermal, sweeps, stop).map(|()| sweeps)?,
                 None => pilot::stir(&mut pilot, chain.as_mut(), thermal, stop)?,
             };
-            let tuned = chain.save()?;
+            let (tuned, marks) = (chain.save()?, pilot::marks(&pilot));
             let follow = |(index, population): (usize, &mut Population)| {
                 let (energy, mut chain) = (population.cool(step), model.restore(&sampler, &tuned, stop)?);
                 chain.reseed(&streams(1 + index));
+                let before = population.standing(&marks);
                 population.stir(chain.as_mut(), thermal, sweeps, stop)?;
                 self.sweeps.fetch_add(sweeps * settings.population as u64, Ordering::Relaxed);
-                Ok((origin + population.log_z, energy))
+                Ok((origin + population.log_z, energy, population.standing(&marks) - before))
             };
             let each = populations.par_iter_mut().enumerate().with_max_len(1);
-            let (log_z, energies) = each.map(|one| team.task(|| follow(one))).collect::<Result<_>>()?;
-            stages.push(Stage { beta, sweeps, log_z, energies });
+            let (log_z, energies, drifts) =
+                each.map(|one| team.task(|| follow(one))).collect::<Result<Vec<_>>>()?.into_iter().collect();
+            stages.push(Stage { beta, sweeps, log_z, energies, drifts });
             // As if the remaining steps had the ratio of this one.
             let left = (end / beta).ln() / (beta / (beta - step)).ln();
             *lock(&self.fraction) = stages.len() as f64

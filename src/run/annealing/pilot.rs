@@ -11,6 +11,8 @@ const MOST_SWEEPS: u64 = 256;
 const CORRELATION: f64 = 0.3;
 /// or until twice the sweeps no longer raise 1 minus it by this factor, as when it is between valleys that they differ.
 const GAIN: f64 = 1.15;
+/// Below this, such a standstill is taken for a slow mode, unless most members are frozen.
+const LEAST_FORGOTTEN: f64 = 0.2;
 
 pub fn tuned(
     pilot: &Population,
@@ -37,7 +39,8 @@ pub fn stir(
     thermal: &dyn Thermal,
     stop: &Stop,
 ) -> Result<u64> {
-    let (before, mut sweeps, mut forgotten) = (ranks(&pilot.energies), 0, 0.0);
+    let (energies, before) = (pilot.energies.clone(), ranks(&pilot.energies));
+    let (mut sweeps, mut forgotten) = (0, 0.0);
     loop {
         pilot.stir(chain, thermal, sweeps.max(1), stop)?;
         sweeps += sweeps.max(1);
@@ -45,13 +48,25 @@ pub fn stir(
             ranks(&pilot.energies).into_iter().zip(&before).map(|(now, before)| (now - before).powi(2));
         // One minus Spearman's correlation.
         let earlier = std::mem::replace(&mut forgotten, 6.0 * moves.sum::<f64>() / before.len() as f64);
+        let frozen =
+            pilot.energies.iter().zip(&energies).filter(|(a, b)| (*a - *b).abs() <= 1e-12 * b.abs()).count();
+        let may_stand = sweeps >= 4 && (forgotten >= LEAST_FORGOTTEN || 2 * frozen > energies.len());
         if forgotten >= 1.0 - CORRELATION
-            || (sweeps >= 4 && forgotten <= GAIN * earlier)
+            || (may_stand && forgotten <= GAIN * earlier)
             || sweeps >= MOST_SWEEPS
         {
             return Ok(sweeps);
         }
     }
+}
+
+/// Some of the pilot's energies at even ranks, by which to tell where those of a population stand.
+pub fn marks(pilot: &Population) -> Vec<f64> {
+    let mut sorted = pilot.energies.clone();
+    sorted.sort_by(f64::total_cmp);
+    // Just below each, so that rounding does not decide among equal energies.
+    let some = sorted.iter().step_by(sorted.len().div_ceil(32));
+    some.map(|energy| energy - 1e-12 * energy.abs()).collect()
 }
 
 /// From 0 to 1. Near an infinite temperature, a few energies outweigh all others.

@@ -97,6 +97,12 @@ impl Population {
         Ok(())
     }
 
+    /// The mean rank of the energies among the sorted `marks`, from 0 to 1.
+    pub fn standing(&self, marks: &[f64]) -> f64 {
+        let ranks = self.energies.iter().map(|energy| marks.partition_point(|mark| mark < energy));
+        ranks.sum::<usize>() as f64 / (marks.len() * self.energies.len()) as f64
+    }
+
     /// The sizes of the families that are left.
     pub fn families(&self) -> Vec<usize> {
         self.ancestors.chunk_by(|a, b| a == b).map(<[u32]>::len).collect()

@@ -5,6 +5,8 @@ use crate::{Estimate, Sampler, Series};
 const FEWEST_POPULATIONS: usize = 8;
 /// A population with fewer effective families than this, on average, has collapsed.
 const FEWEST_FAMILIES: f64 = 5.0;
+/// A drift of so many of its errors is no chance.
+const LARGEST_DRIFT: f64 = 5.0;
 
 /// One temperature on the way.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +19,9 @@ pub struct Stage {
     pub log_z: Vec<f64>,
     /// For each population, its mean energy. On the way from a reference, the log density of that less the model's.
     pub energies: Vec<f64>,
+    /// For each population, by how much the sweeps raised the mean rank of its energies, which is from 0 to 1. In
+    /// equilibrium that is zero on average.
+    pub drifts: Vec<f64>,
 }
 
 /// The result of [`population_annealing`](super::population_annealing).
@@ -28,6 +33,8 @@ pub struct Annealed {
     pub stages: Vec<Stage>,
     /// For each population, the sizes of its families: the members that descend from one at the start.
     pub families: Vec<Vec<usize>>,
+    /// The energy of the chains that the populations started from, if they did.
+    pub start: Option<Estimate>,
     /// The seed that reproduces the run.
     pub seed: u64,
     /// The sampler at the last temperature.
@@ -65,6 +72,15 @@ impl Annealed {
         Estimate { mean, error, tau: count / ess, ess, r_hat: f64::NAN, reliable: self.doubts().is_empty() }
     }
 
+    /// The summed drift over these stages, in units of its error. All populations lag alike, so their scatter hides a lag.
+    fn drift(stages: &[Stage]) -> f64 {
+        let count = stages.first().map_or(0, |stage| stage.drifts.len());
+        let sums: Vec<f64> = (0..count).map(|k| stages.iter().map(|stage| stage.drifts[k]).sum()).collect();
+        let mean = sums.iter().sum::<f64>() / count as f64;
+        mean.abs()
+            / (sums.iter().map(|sum| (sum - mean).powi(2)).sum::<f64>() / (count * (count - 1)) as f64).sqrt()
+    }
+
     /// The reasons to trust no estimate.
     pub fn doubts(&self) -> Vec<String> {
         let (count, mut doubts) = (self.families.len(), Vec::new());
@@ -79,6 +95,20 @@ impl Annealed {
                 "The populations have collapsed: each has {families:.1} effective families, and {counting:.1} of {count} \
                  carry the weight. Take a larger population, or more sweeps."
             ));
+        }
+        // Over the whole way, its last half, its last quarter, and so on.
+        let lasts =
+            std::iter::successors(Some(self.stages.len()), |last| Some(last / 2).filter(|&half| half > 0));
+        let drift =
+            lasts.map(|last| Self::drift(&self.stages[self.stages.len() - last..])).fold(0.0, f64::max);
+        if drift > LARGEST_DRIFT && count >= FEWEST_POPULATIONS {
+            doubts.push(format!(
+                "The populations lag behind the temperature: sweeps shift their energies by {drift:.0} errors. Take \
+                 more sweeps, a larger overlap, or a closer reference."
+            ));
+        }
+        if self.start.is_some_and(|start| start.r_hat > 1.1) {
+            doubts.push("The chains at the hottest temperature disagree. Start hotter.".to_owned());
         }
         doubts
     }

@@ -49,24 +49,28 @@ impl Rules {
         if self.temperature(0) > self.temperature(last) { [0, last] } else { [last, 0] }
     }
 
-    /// By how many kT the energy of a rung's configuration would rise on each of the rungs `to`.
-    fn works<const N: usize>(
-        &self,
-        (from, chain): (usize, &dyn Chain),
-        to: [usize; N],
-        stop: &Stop,
-    ) -> Result<[f64; N]> {
-        let energy_at = |rung: usize| {
-            thermal(self.models[rung].as_ref(), "tempering")?.energy(&chain.configuration(), stop)
-        };
-        let (own, mut works) = (chain.energy(stop)?.map_or_else(|| energy_at(from), Ok)?, [0.0; N]);
-        for (work, to) in works.iter_mut().zip(to).filter(|entry| entry.1 != from) {
-            let there = if self.share_energy { own } else { energy_at(to)? };
-            *work = there / self.temperature(to) - own / self.temperature(from);
+    fn energy(&self, rung: usize, chain: &dyn Chain, stop: &Stop) -> Result<f64> {
+        thermal(self.models[rung].as_ref(), "tempering")?.energy(&chain.configuration(), stop)
+    }
+
+    /// The energy of a rung's configuration: there, and on each of the rungs `to`.
+    fn energies<const N: usize>(&self, (from, rung): (usize, &Rung), to: [usize; N], stop: &Stop) -> Result<(f64, [f64; N])> {
+        let known = rung.1.energy.map_or_else(|| rung.0.energy(stop), |known| Ok(Some(known)))?;
+        let own = known.map_or_else(|| self.energy(from, rung.0.as_ref(), stop), Ok)?;
+        let mut others = [own; N];
+        for (other, to) in others.iter_mut().zip(to).filter(|entry| entry.1 != from && !self.share_energy) {
+            *other = self.energy(to, rung.0.as_ref(), stop)?;
         }
-        Ok(works)
+        Ok((own, others))
+    }
+
+    /// By how many kT the energy rises from one rung to another.
+    fn work(&self, (from, own): (usize, f64), (to, there): (usize, f64)) -> f64 {
+        there / self.temperature(to) - own / self.temperature(from)
     }
 }
+
+type Rung = (Box<dyn Chain>, Seat);
 
 pub enum Probe {
     Own(usize, Arc<dyn Any + Send + Sync>),
@@ -88,8 +92,10 @@ enum Origin {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Seat {
     sweeps: u64,
-    /// The work of the swap that is due, once it is known.
-    work: Option<f64>,
+    /// For the swap that is due, once they are known: the energy of its configuration here, and on its partner's rung.
+    offer: Option<[f64; 2]>,
+    /// The energy, from a swap until the chain moves on.
+    energy: Option<f64>,
     origin: Origin,
     /// Since the totals were cleared: the swaps with the next rung, and the sum of their chances.
     swaps: [f64; 2],
@@ -110,7 +116,7 @@ struct State {
 
 pub struct Exchange {
     rules: Arc<Rules>,
-    rungs: Vec<(Box<dyn Chain>, Seat)>,
+    rungs: Vec<Rung>,
     state: State,
 }
 
@@ -134,20 +140,23 @@ impl Exchange {
         Ok(Self { rungs: rungs.collect::<Result<_>>()?, rules, state })
     }
 
-    /// Brings the rungs towards the sweep `target`, and if swaps follow it, finds their works. Returns whether all arrived.
+    /// Brings the rungs towards the sweep `target`, and if swaps follow it, finds their offers. Returns whether all arrived.
     fn run_apart(&mut self, target: u64, swaps: bool, budget: u64) -> Result<bool> {
         let (rules, parity, count) = (&*self.rules, self.state.parity, self.rungs.len());
         let deadline = Instant::now() + SLICE;
-        let run = |k: usize, (chain, seat): &mut (Box<dyn Chain>, Seat)| {
+        let run = |k: usize, rung: &mut Rung| {
+            let (chain, seat) = &mut *rung;
             while seat.sweeps < target || chain.is_tuning() {
+                seat.energy = None;
                 seat.sweeps += chain.advance(target.saturating_sub(seat.sweeps), budget)?;
                 if (seat.sweeps < target || chain.is_tuning()) && Instant::now() >= deadline {
                     return Ok(false);
                 }
             }
             let partner = if k % 2 == parity { k + 1 } else { k.wrapping_sub(1) };
-            if swaps && partner < count && seat.work.is_none() {
-                seat.work = Some(rules.works((k, chain.as_ref()), [partner], &Stop::default())?[0]);
+            if swaps && partner < count && seat.offer.is_none() {
+                let (own, [there]) = rules.energies((k, rung), [partner], &Stop::default())?;
+                rung.1.offer = Some([own, there]);
             }
             Ok(true)
         };
@@ -157,7 +166,7 @@ impl Exchange {
             let mut rungs = self.rungs.iter_mut().enumerate();
             return rungs.try_fold(true, |arrived, (k, rung)| Ok(arrived && run(k, rung)?));
         }
-        let lend = |(k, rung): (usize, &mut (Box<dyn Chain>, Seat))| {
+        let lend = |(k, rung): (usize, &mut Rung)| {
             let clock = (rayon::current_thread_index() != home).then(cpu_time::ThreadTime::now);
             let arrived = run(k, rung);
             rung.1.lent[1] += clock.map_or(0.0, |clock| clock.elapsed().as_secs_f64());
@@ -167,14 +176,18 @@ impl Exchange {
     }
 
     fn swap(&mut self) {
-        let state = &mut self.state;
-        for [(lower, below), (upper, above)] in self.rungs[state.parity..].as_chunks_mut().0 {
-            let rise: f64 = below.work.take().into_iter().chain(above.work.take()).sum();
+        let (state, rules) = (&mut self.state, &self.rules);
+        let pairs = self.rungs[state.parity..].as_chunks_mut().0.iter_mut();
+        for (k, [(lower, below), (upper, above)]) in (state.parity..).step_by(2).zip(pairs) {
+            let [up, down] = [&mut *below, &mut *above].map(|seat| seat.offer.take().expect("the rungs have arrived"));
+            let rise = rules.work((k, up[0]), (k + 1, up[1])) + rules.work((k + 1, down[0]), (k, down[1]));
+            (below.energy, above.energy) = (Some(up[0]), Some(down[0]));
             let chance = if rise.is_nan() { 0.0 } else { (-rise).exp().min(1.0) };
             below.swaps = [below.swaps[0] + 1.0, below.swaps[1] + chance];
             let mut configurations = [lower.configuration(), upper.configuration()];
             if rise < exponential(&mut state.random) {
                 configurations.reverse();
+(below.energy, above.energy) = (Some(down[1]), Some(up[1]));
                 std::mem::swap(&mut below.origin, &mut above.origin);
             }
             lower.set_configuration(&configurations[0]);
@@ -222,7 +235,7 @@ impl Chain for Exchange {
     }
 
     fn parts(&self) -> Vec<ReplicaStats> {
-        let report = |(chain, seat): &(Box<dyn Chain>, Seat)| {
+        let report = |(chain, seat): &Rung| {
             let own = vec![
                 ("swap_rate", seat.swaps[1] / seat.swaps[0]),
                 ("round_trips", self.state.round_trips as f64),
@@ -269,9 +282,10 @@ impl Chain for Exchange {
         match probe.downcast_ref::<Probe>().ok_or_else(Error::foreign_probe)? {
             Probe::Own(rung, probe) => self.rungs[*rung].0.observe(probe.as_ref(), out, stop),
             Probe::Function(rung, callback) => callback(self.rungs[*rung].0.configuration(), out),
-            Probe::Works => self.chains().enumerate().try_for_each(|(k, chain)| {
+            Probe::Works => self.rungs.iter().enumerate().try_for_each(|(k, rung)| {
                 let neighbors = [k.saturating_sub(1), (k + 1).min(self.rungs.len() - 1)];
-                let works = self.rules.works((k, chain), neighbors, stop)?;
+                let (own, others) = self.rules.energies((k, rung), neighbors, stop)?;
+let works = [0, 1].map(|side| self.rules.work((k, own), (neighbors[side], others[side])));
                 for (place, work) in [(2 * k).wrapping_sub(1), 2 * k].into_iter().zip(works) {
                     if let Some(out) = out.get_mut(place) {
                         *out = work;
@@ -287,7 +301,7 @@ impl Chain for Exchange {
     }
 
     fn set_configuration(&mut self, stack: &Configuration) {
-        self.rungs.iter_mut().enumerate().for_each(|(k, rung)| rung.0.set_configuration(&stack.part(k)));
+        for (k, (chain, seat)) in self.rungs.iter_mut().enumerate() { chain.set_configuration(&stack.part(k)); seat.energy = None; }
     }
 
     fn reseed(&mut self, streams: &Streams) {

@@ -14,7 +14,7 @@ use crate::{
 
 pub const MOST_RUNGS: usize = 1024;
 /// Unless the user says, chains run for this many times the cost of an exchange between two of them.
-const PATIENCE: f64 = 12.0;
+const PATIENCE: f64 = 16.0;
 const WORKS: &str = "works between rungs";
 
 pub struct Ladder {
