@@ -34,10 +34,19 @@ def cpu_seconds(scan):
 
 def round_trips():
     for name in list(LADDERS)[:4]:
-        rates = []
+        # Long enough for the slower schedule to fill with configurations that are on their way.
+        rates, warmup = (
+            [],
+            3000 * nr.parallel_tempering(ladder_of(*LADDERS[name]), draws=1, warmup=0).swap_every,
+        )
         for reversible in (False, True):
             run = nr.parallel_tempering(
-                ladder_of(*LADDERS[name]), reversible=reversible, draws=3000, warmup=4096, replicas=2, seed=1
+                ladder_of(*LADDERS[name]),
+                reversible=reversible,
+                draws=3000,
+                warmup=warmup,
+                replicas=2,
+                seed=1,
             )
             rates.append(run.round_trips.sum() / cpu_seconds(run))
         report(f"{name}: round trips / CPU s", *rates, "target 2")
@@ -49,7 +58,7 @@ def overhead():
         first = nr.parallel_tempering(ladder, draws=1, warmup=64, interval=1, replicas=1)
         start = time.perf_counter()
         nr.scan(ladder, draws=4, warmup=0, interval=first.swap_every, replicas=1, initial=first)
-        draws = max(4, int(4 / (time.perf_counter() - start)))
+        draws = max(12, int(4 / (time.perf_counter() - start)))
         for replicas in (2, 1):
             options = {
                 "draws": draws // replicas,
@@ -57,14 +66,14 @@ def overhead():
                 "interval": first.swap_every,
                 "replicas": replicas,
             }
-            walls = np.zeros((3, 2))
+            walls = np.zeros((5, 2))
             for k, column in np.ndindex(walls.shape):
                 start = time.perf_counter()
                 (nr.parallel_tempering, nr.scan)[column](ladder, initial=first, seed=k, threads=2, **options)
                 walls[k, column] = time.perf_counter() - start
             report(
                 f"{name}, {replicas} ladder(s): seconds",
-                *walls.min(axis=0),
+                *np.median(walls, axis=0),
                 f"target 1.1; swaps after {first.swap_every}",
             )
 
@@ -96,21 +105,23 @@ def our_runs(d):
 
 def cost(run, d, seconds):
     """CPU seconds for an error of 0.01, in the weight and in log Z. Compiling is not counted."""
+    first = time.process_time()
     run(0)
     start, errors = time.process_time(), []
     while len(errors) < 12 or (time.process_time() - start < seconds and len(errors) < 400):
         errors.append(np.subtract(run(1 + len(errors)), peers.exact(d)))
-    return (time.process_time() - start) / len(errors) * np.mean(np.square(errors), axis=0) / 1e-4, len(
-        errors
-    )
+    each = (time.process_time() - start) / len(errors)
+    return each * np.mean(
+        np.square(errors), axis=0
+    ) / 1e-4, f"{len(errors)} runs of {each:.2f} s, after {start - first:.1f} s"
 
 
-def mixture(seconds=10):
+def mixture(seconds=8):
     for d in (2, 10):
         costs = {}
         for name, run in (*our_runs(d), *peers.blackjax_runs(d), *peers.pymc_runs(d)):
             costs[name], runs = cost(run, d, seconds * (4 if name == "ours" else 1))
-            print(f"  {d} dimensions, {name}: {costs[name].round(3)} from {runs} runs", flush=True)
+            print(f"  {d} dimensions, {name}: {costs[name].round(3)} from {runs}", flush=True)
         ours = costs.pop("ours")
         for k, what in enumerate(("weight", "log Z")):
             report(

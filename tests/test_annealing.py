@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from barriers import GLASS, MIXTURE, assert_near, glass, on_the_right, pair_of_particles
+from barriers import GLASS, MIXTURE, SPINS, assert_near, glass, on_the_right, pair_of_particles
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
@@ -117,3 +117,17 @@ def test_weights_are_never_dropped():
     for call in (weighted.to_arviz, lambda: nr.Trace.concat([weighted])):
         with pytest.raises(TypeError, match="weight"):
             call()
+
+
+def test_populations_that_lag_are_noticed():
+    # No member of the reference is near the mode, so all populations move towards it alike.
+    far = nr.population_annealing(
+        nr.Gaussian([12.0]), nr.Metropolis(step=0.3), reference=nr.Gaussian(), sweeps=1, seed=1
+    )
+    assert "lag behind" in repr(far.summary())
+    assert not far.log_z.reliable
+
+
+def test_an_overlap_keeps_the_weights():
+    pairs = nr.overlap(nr.population_annealing(GLASS.at_temperature(0.5), observe="spins", seed=1))
+    assert_near(pairs.estimate("overlap"), np.square(glass(0.5, SPINS)[1]).mean(), 0.02)

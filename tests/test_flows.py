@@ -137,3 +137,13 @@ def test_a_loss_that_is_no_number_is_an_error():
 def test_what_is_refused(model, options, error, cause):
     with pytest.raises(error, match=cause):
         nr.flows.train(model, **options)
+
+
+def test_one_sample_far_from_the_flow_is_a_missed_mode():
+    normal = nr.Gaussian([0, 0])
+    samples = np.random.default_rng(1).normal(size=(4000, 2))
+    flow = nr.flows.train(normal, samples, steps=0, **SMALL)
+    assert not flow.importance_sample(seed=1, check=samples).doubts
+    well = nr.flows.train(DOUBLE_WELL, samples * [0.13, 1] - [1, 0], steps=0, **SMALL)
+    check = np.r_[samples * [0.12, 1] - [1, 0], [[1, 0]]]
+    assert "misses a mode" in " ".join(well.importance_sample(2000, seed=1, check=check).doubts)

@@ -169,7 +169,7 @@ def test_a_checkpoint_of_version_1_resumes_in_warm_up(tmp_path):
 @pytest.mark.parametrize(
     "path", sorted((VERSION_1 / "thermal").glob("*.simulation")), ids=lambda path: path.stem
 )
-def test_soft_particles_and_spins_of_version_1_open_whole(path):
+def test_models_with_an_energy_of_version_1_open_whole(path):
     simulation, known = (
         nr.Simulation.load(path),
         json.loads(path.with_name("expected.json").read_text())[path.stem],
@@ -185,3 +185,21 @@ def test_a_simulation_of_version_1_goes_on_where_it_stood(name, expected):
     simulation = nr.Simulation.load(VERSION_1 / f"{name}.simulation")
     simulation.run(1)
     np.testing.assert_allclose(simulation.observe("unwrapped_positions"), expected[name], atol=1e-9)
+
+
+def test_a_ladder_of_version_1_resumes(tmp_path):
+    shutil.copytree(VERSION_1 / "ladder", tmp_path / "run")
+    ends = [nr.XY(nr.NearestNeighbor(8), temperature) for temperature in (1, 2)]
+    ladder = nr.parallel_tempering(ends, replicas=2, draws=2000, checkpoint=tmp_path / "run")
+    energy = ladder[0].estimate("energy")
+    assert ladder.seed == 5
+    assert abs(energy.mean + 3.59108116) < 4 * energy.error < 0.15
+
+
+def test_weighted_draws_and_a_flow_of_version_1_open_whole():
+    annealed = nr.Annealed.load(VERSION_1 / "annealed.npz")
+    assert annealed["energy"].shape == (8, 50)
+    assert annealed.log_z.mean == pytest.approx(16.59, abs=0.1)
+    weighted = nr.flows.Flow.load(VERSION_1 / "flow.npz").importance_sample(seed=1, check=False)
+    assert weighted.log_z.mean == pytest.approx(16.59, abs=0.02)
+    assert weighted.ess > 10_000

@@ -51,13 +51,21 @@ def wrapped(function: Any, length: int) -> Any:
     numba = require("numba", "bayes")
     doubles = numba.types.CPointer(numba.float64)
 
+    def first(value: Any) -> Any:
+        return np.asarray(value).item()
+
+    # A number need not be made into an array first, which would take longer than many a density.
+    numba.extending.overload(first, strict=False)(
+        lambda value: (lambda value: value) if isinstance(value, numba.types.Number) else first
+    )
+
     def call(n: int, x: Any, entries: Any, number: Any) -> None:
         try:
             result = function(numba.carray(x, n).copy())
-            value, array = np.asarray(result[0]).item(), np.asarray(result[1]).ravel()
+            value, array = first(result[0]), np.asarray(result[1])
             if array.size == length:
-                for k in range(length):
-                    entries[k] = array[k]
+                for k, entry in enumerate(array.flat):
+                    entries[k] = entry
             if array.size == length or value == -np.inf:
                 number[0] = value
         except Exception:

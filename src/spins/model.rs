@@ -232,9 +232,9 @@ impl<const K: usize> Thermal for Spins<K> {
     }
 
     fn exchange_cost(&self, sampler: &Sampler) -> f64 {
-        // Local moves sum their fields afresh.
+        // Local moves sum their fields afresh. That is as if all spins had flipped, and in a sweep few Ising spins do.
         let fields = if matches!(sampler, Sampler::Metropolis(_) | Sampler::Overrelaxation { .. }) {
-            1.5
+            if K == 1 { 3.5 } else { 1.5 }
         } else {
             0.5
         };

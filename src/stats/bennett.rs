@@ -35,7 +35,7 @@ impl Bennett {
             let sum;
             (sum, slope) = imbalance(difference);
             // The terms below make one more step of Newton's.
-if sum.abs() <= 1e-3 * slope {
+            if sum.abs() <= 1e-3 * slope {
                 break;
             }
             *if sum < 0.0 { &mut low } else { &mut high } = difference;

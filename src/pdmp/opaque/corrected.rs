@@ -24,6 +24,8 @@ const MOST_STEPS: f64 = 1024.0;
 /// The cost of a density is not known, so a reading spends a unit of the budget for each of these that it takes. No
 /// pause changes the trajectory.
 const SLOW_UNIT: Duration = Duration::from_micros(2);
+/// After a reading that was faster than that, so many go untimed: to read the clock would slow them by a tenth.
+const UNTIMED: u8 = 15;
 
 /// The search for the step at which trips are accepted as often as they should be.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -56,6 +58,8 @@ pub struct Corrected {
     record: [f64; 2],
     #[serde(skip)]
     reading: Reading,
+    #[serde(skip)]
+    untimed: u8,
 }
 
 impl Corrected {
@@ -210,6 +214,7 @@ impl Motion for Corrected {
             chances: 0.0,
             record: [0.0; 2],
             reading: Reading::default(),
+            untimed: 0,
         };
         if rules.process.preconditioner == Some(Preconditioner::Identity) {
             motion.flatten();
@@ -229,12 +234,15 @@ impl Motion for Corrected {
         sample: &mut Sample,
         budget: &mut i64,
     ) -> Result<bool> {
-        let (mut ended, was_tuning, mut clock) = (false, self.is_tuning(), Instant::now());
+        let (mut ended, was_tuning) = (false, self.is_tuning());
         while !ended && *budget > 0 && self.is_tuning() == was_tuning {
+            let clock = (self.untimed == 0).then(Instant::now);
             ended = self.go_on(ground, rules, sample)?;
             sample.counters.proposals += 1;
-            let before = std::mem::replace(&mut clock, Instant::now());
-            *budget -= 1 + ((clock - before).as_nanos() / SLOW_UNIT.as_nanos()) as i64;
+            let units = clock.map_or(0, |clock| clock.elapsed().as_nanos() / SLOW_UNIT.as_nanos());
+            *budget -= 1 + units as i64;
+            self.untimed =
+                if clock.is_some() && units == 0 { UNTIMED } else { self.untimed.saturating_sub(1) };
         }
         Ok(ended)
     }

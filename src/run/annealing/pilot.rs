@@ -4,8 +4,8 @@ use super::population::Population;
 use crate::run::replica::advance;
 use crate::{Chain, Model, Result, Sampler, Stop, Streams, Thermal};
 
-/// At each temperature the sampler is tuned for so many sweeps, with another member after every few.
-const TUNING: (u64, u64) = (128, 2);
+/// The sweeps for which the sampler is tuned at each temperature.
+const TUNING: u64 = 128;
 const MOST_SWEEPS: u64 = 256;
 /// Members are stirred until their energies have this correlation with what they were,
 const CORRELATION: f64 = 0.3;
@@ -14,6 +14,7 @@ const GAIN: f64 = 1.15;
 /// Below this, such a standstill is taken for a slow mode, unless most members are frozen.
 const LEAST_FORGOTTEN: f64 = 0.2;
 
+/// On one member alone: from the spread of all, a sampler would take distant valleys for one wide one.
 pub fn tuned(
     pilot: &Population,
     model: &dyn Model,
@@ -21,15 +22,14 @@ pub fn tuned(
     streams: &Streams,
     stop: &Stop,
 ) -> Result<Box<dyn Chain>> {
-    let (mut chain, mut sweeps) = (model.chain(sampler, Some(&pilot.members.part(0)), streams, stop)?, 0);
-    while sweeps < TUNING.0 {
-        // By the golden ratio, so that each stretch of tuning sees the whole population.
-        let (place, target) =
-            (((sweeps / TUNING.1) as f64 * 0.618_033_988_749_895).fract(), sweeps + TUNING.1);
-        chain.set_configuration(&pilot.members.part((place * pilot.energies.len() as f64) as usize));
-        advance(chain.as_mut(), (&mut sweeps, target), TUNING.0, stop)?;
-    }
-    Ok(chain)
+    let mut order: Vec<usize> = (0..pilot.energies.len()).collect();
+    let typical = *order
+        .select_nth_unstable_by(pilot.energies.len() / 2, |&a, &b| {
+            pilot.energies[a].total_cmp(&pilot.energies[b])
+        })
+        .1;
+    let mut chain = model.chain(sampler, Some(&pilot.members.part(typical)), streams, stop)?;
+    advance(chain.as_mut(), (&mut 0, TUNING), TUNING, stop).map(|()| chain)
 }
 
 /// Stirs the pilot for as long as that helps, and returns the sweeps.

@@ -54,7 +54,12 @@ impl Rules {
     }
 
     /// The energy of a rung's configuration: there, and on each of the rungs `to`.
-    fn energies<const N: usize>(&self, (from, rung): (usize, &Rung), to: [usize; N], stop: &Stop) -> Result<(f64, [f64; N])> {
+    fn energies<const N: usize>(
+        &self,
+        (from, rung): (usize, &Rung),
+        to: [usize; N],
+        stop: &Stop,
+    ) -> Result<(f64, [f64; N])> {
         let known = rung.1.energy.map_or_else(|| rung.0.energy(stop), |known| Ok(Some(known)))?;
         let own = known.map_or_else(|| self.energy(from, rung.0.as_ref(), stop), Ok)?;
         let mut others = [own; N];
@@ -179,7 +184,8 @@ impl Exchange {
         let (state, rules) = (&mut self.state, &self.rules);
         let pairs = self.rungs[state.parity..].as_chunks_mut().0.iter_mut();
         for (k, [(lower, below), (upper, above)]) in (state.parity..).step_by(2).zip(pairs) {
-            let [up, down] = [&mut *below, &mut *above].map(|seat| seat.offer.take().expect("the rungs have arrived"));
+            let [up, down] =
+                [&mut *below, &mut *above].map(|seat| seat.offer.take().expect("the rungs have arrived"));
             let rise = rules.work((k, up[0]), (k + 1, up[1])) + rules.work((k + 1, down[0]), (k, down[1]));
             (below.energy, above.energy) = (Some(up[0]), Some(down[0]));
             let chance = if rise.is_nan() { 0.0 } else { (-rise).exp().min(1.0) };
@@ -187,7 +193,7 @@ impl Exchange {
             let mut configurations = [lower.configuration(), upper.configuration()];
             if rise < exponential(&mut state.random) {
                 configurations.reverse();
-(below.energy, above.energy) = (Some(down[1]), Some(up[1]));
+                (below.energy, above.energy) = (Some(down[1]), Some(up[1]));
                 std::mem::swap(&mut below.origin, &mut above.origin);
             }
             lower.set_configuration(&configurations[0]);
@@ -285,7 +291,7 @@ impl Chain for Exchange {
             Probe::Works => self.rungs.iter().enumerate().try_for_each(|(k, rung)| {
                 let neighbors = [k.saturating_sub(1), (k + 1).min(self.rungs.len() - 1)];
                 let (own, others) = self.rules.energies((k, rung), neighbors, stop)?;
-let works = [0, 1].map(|side| self.rules.work((k, own), (neighbors[side], others[side])));
+                let works = [0, 1].map(|side| self.rules.work((k, own), (neighbors[side], others[side])));
                 for (place, work) in [(2 * k).wrapping_sub(1), 2 * k].into_iter().zip(works) {
                     if let Some(out) = out.get_mut(place) {
                         *out = work;
@@ -301,7 +307,10 @@ let works = [0, 1].map(|side| self.rules.work((k, own), (neighbors[side], others
     }
 
     fn set_configuration(&mut self, stack: &Configuration) {
-        for (k, (chain, seat)) in self.rungs.iter_mut().enumerate() { chain.set_configuration(&stack.part(k)); seat.energy = None; }
+        for (k, (chain, seat)) in self.rungs.iter_mut().enumerate() {
+            chain.set_configuration(&stack.part(k));
+            seat.energy = None;
+        }
     }
 
     fn reseed(&mut self, streams: &Streams) {
