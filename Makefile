@@ -4,7 +4,7 @@ VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 export VIRTUAL_ENV := $(VENV)
 
-.PHONY: build demo test lint
+.PHONY: build demo test validate lint manual
 
 $(VENV)/made:
 	$(PYTHON) -m venv $(VENV)
@@ -24,6 +24,10 @@ test: build
 	cargo test --locked
 	$(VENV)/bin/pytest
 
+# The Python tests with every case of their costly grids, which takes over ten minutes.
+validate: build
+	$(VENV)/bin/pytest --whole
+
 lint: build
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
@@ -31,3 +35,6 @@ lint: build
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+
+manual: build
+	$(VENV)/bin/mkdocs build

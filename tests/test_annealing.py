@@ -37,7 +37,7 @@ def test_z_is_unbiased_however_small_the_populations():
 
 @pytest.mark.parametrize("reference", [None, nr.Gaussian([0, 0], 8)], ids=["chosen", "given"])
 def test_the_weights_of_modes(reference):
-    annealed = nr.population_annealing(MIXTURE, reference=reference, population=500, seed=1)
+    annealed = nr.population_annealing(MIXTURE, reference=reference, seed=1)
     assert_near(annealed.estimate(on_the_right), 0.75, 0.015)
     assert_near(annealed.log_z, np.log(2 * np.pi), 0.04)
 

@@ -52,6 +52,7 @@ def schools():
 
 
 @pytest.mark.parametrize("sampler", [nr.ZigZag(), nr.ForwardEventChain(), nr.BouncyParticle()], ids=str)
+@pytest.mark.grid
 def test_eight_schools_against_quadrature(schools, sampler):
     mu, tau = np.meshgrid(np.linspace(-25, 35, 121), np.arange(0.025, 150, 0.05))
     spreads = np.hypot(tau[..., None], ERRORS)

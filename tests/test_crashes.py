@@ -53,11 +53,12 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
-def test_fifty_killed_runs_resume_to_the_same_bits(tmp_path):
+def test_killed_runs_resume_to_the_same_bits(tmp_path, pytestconfig):
     began = time.monotonic()
     unbroken = nr.sample(MODEL, **OPTIONS)
     duration, moments, saved = time.monotonic() - began, random.Random(1), []
-    while len(saved) < 50:
+    least = 50 if pytestconfig.getoption("whole") else 12
+    while len(saved) < least or (len(saved) < 50 and len({one > 3 * 8000 for one in saved if one}) < 2):
         # Saving all the time, so that many kills fall into a save.
         kept = {"checkpoint": tmp_path / str(moments.random()), "checkpoint_every": 0.002}
         if end(start(OPTIONS | kept), signal.SIGKILL, moments.uniform(0, 1.5 * duration)) == -signal.SIGKILL:

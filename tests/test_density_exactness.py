@@ -138,12 +138,14 @@ LINES = {
 
 @each(("function", "initial", "frozen"), LINES)
 @each("sampler", SAMPLERS)
+@pytest.mark.grid
 def test_a_density_on_a_line(sampler, function, initial, frozen):
     laws = [law(lambda x: x[..., 0], frozen)]
     assert_laws(nr.LogDensity(function, initial), sampler, laws, draws=5000, precision=0.025)
 
 
 @each("sampler", SAMPLERS | {"switch": nr.ForwardEventChain("switch")})
+@pytest.mark.grid
 def test_skewed_coordinates_that_are_mixed_scaled_and_far_from_the_start(sampler):
     shapes, centre = np.array([0.7, 2, 5]), np.array([0.01, 30, -4e4])
     unmixing = np.array([[1, 0.9, 0], [1, 1, 0.1], [0, 0.5, 1]]) / [1e-3, 1, 1e3]
@@ -200,6 +202,7 @@ def posterior_laws(X, y, prior_scale, temperature, points):
     ("kind", "temperature"),
     [(kind, 1) for kind in ("unscaled", "heavy", "collinear", "separable", "rare", "none")] + [("few", 2.5)],
 )
+@pytest.mark.grid
 def test_regression_against_quadrature(kind, temperature):
     X, y, prior_scale = regression_data(kind)
     model = nr.LogisticRegression(X, y, prior_scale, temperature=temperature, subsample=False)

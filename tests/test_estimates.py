@@ -28,6 +28,7 @@ SERIES = {
 
 
 @pytest.mark.parametrize("modes", SERIES.values(), ids=SERIES)
+@pytest.mark.grid
 def test_tau_and_coverage(modes):
     rng, shape = np.random.default_rng(1), (4, 30_000)
     tau = sum(share * ((1 + pole) / (1 - pole)).real for share, pole in modes)

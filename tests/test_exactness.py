@@ -31,6 +31,7 @@ SLOWNESS = {SAMPLERS["reversible"]: 3, SAMPLERS["metropolis"]: 24}
 
 @every_sampler
 @pytest.mark.parametrize(("dim", "packing_fraction"), [(2, 0.05), (2, 0.35), (3, 0.12)])
+@pytest.mark.grid
 def test_pressure_of_two_particles(sampler, dim, packing_fraction):
     model, exact = two_particles(dim, packing_fraction)
     assert_reproduces(model, sampler, {"pressure": (exact, 0, 2e-3)}, draws=4000, interval=60)
@@ -38,6 +39,7 @@ def test_pressure_of_two_particles(sampler, dim, packing_fraction):
 
 @every_sampler
 @pytest.mark.parametrize(("packing_fraction", "aspect", "pressure", "error", "ceiling"), PUBLISHED)
+@pytest.mark.grid
 def test_pressure_of_72_disks(sampler, packing_fraction, aspect, pressure, error, ceiling):
     # The dense row changes its orientation slowly.
     interval = max(40 * SLOWNESS.get(sampler, 1), 200 if packing_fraction > 0.69 else 0)
@@ -46,6 +48,7 @@ def test_pressure_of_72_disks(sampler, packing_fraction, aspect, pressure, error
 
 
 @every_sampler
+@pytest.mark.grid
 def test_pressure_of_spheres(sampler):
     # Kolafa, Labik and Malijevsky (2004), second-hand, less the leading finite-size term.
     model = nr.HardSpheres(256, 0.30)
@@ -85,6 +88,7 @@ def by_rejection(name):
 # In boxes this small a tuned Metropolis step spans the box, which would hide a lopsided one.
 @pytest.mark.parametrize("sampler", [*SAMPLERS.values(), nr.Metropolis(0.8)], ids=[*SAMPLERS, "short step"])
 @pytest.mark.parametrize("name", SMALL)
+@pytest.mark.grid
 def test_small_systems_match_rejection_sampling(sampler, name):
     model = inserted(*map(np.array, SMALL[name]), np.random.default_rng(2))
     distance, pressure = by_rejection(name)
@@ -97,6 +101,7 @@ def test_small_systems_match_rejection_sampling(sampler, name):
 
 @every_sampler
 @pytest.mark.parametrize("dim", [2, 3])
+@pytest.mark.grid
 def test_giants_among_small_particles(sampler, dim):
     # The small particles are a nearly ideal gas in the room that one giant leaves.
     n, giant, small, side = 40, 1.0, {2: 2e-3, 3: 2e-2}[dim], 2.1
@@ -112,6 +117,7 @@ def test_giants_among_small_particles(sampler, dim):
 
 @every_sampler
 @pytest.mark.parametrize("gap", [0, 1e-12, 1e-9])
+@pytest.mark.grid
 def test_a_start_of_touching_disks_is_forgotten(sampler, gap):
     block, fluid = np.indices((6, 6)).reshape(2, -1).T * (1 + gap), nr.HardDisks(36, 0.2)
     known = nr.sample(fluid, draws=4000, interval=10, seed=2).estimate("pressure")

@@ -80,6 +80,7 @@ def test_bad_input_is_refused_before_any_point_runs(executor, tmp_path):
         nr.scan(MODELS, observe="psi6", warmup=10**12, executor=executor)
 
 
+@pytest.mark.grid
 def test_ctrl_c_has_the_workers_save_and_stop(executor, tmp_path):
     options = {"warmup": 10**9, "checkpoint": tmp_path, "checkpoint_every": 1e3, "executor": executor}
     saved = [0]

@@ -78,6 +78,7 @@ def test_an_excluded_pair_keeps_its_images():
 
 
 @every_sampler
+@pytest.mark.grid
 def test_one_molecule_against_quadrature(sampler):
     """With no pair term, the lengths, angles and dihedral are independent."""
     terms = [
@@ -103,6 +104,7 @@ def test_one_molecule_against_quadrature(sampler):
 
 
 @pytest.mark.parametrize("sampler", ["newtonian", "molecular", "factorized", "metropolis"])
+@pytest.mark.grid
 def test_a_dipole_is_turned_by_its_own_images(sampler):
     box, ticks = np.array([3.6, 3.6, 7.2]), (np.arange(24) + 0.5) / 15
     r = np.stack(np.meshgrid(ticks, ticks, ticks), axis=-1).reshape(-1, 3)
@@ -160,6 +162,7 @@ def test_the_sign_of_a_dihedral_is_the_usual_one():
 
 
 @pytest.mark.parametrize(("dim", "stiffness", "k", "r0"), [(3, 0, 3, 0), (3, 4, 20, 1), (2, 4, 20, 1)])
+@pytest.mark.grid
 def test_ideal_and_worm_like_chains(dim, stiffness, k, r0):
     model = nr.polymers(4, 6, 1e-3, beads=None, k=k, r0=r0, stiffness=stiffness, dim=dim)
     length, square = (
@@ -237,6 +240,7 @@ def by_metropolis(name):
         ("solution", "molecular"),
     ],
 )
+@pytest.mark.grid
 def test_a_few_molecules_against_metropolis(name, sampler):
     known = {}
     for quantity, found in by_metropolis(name).items():

@@ -185,6 +185,7 @@ def by_metropolis(name):
 
 @pytest.mark.parametrize("sampler", ["newtonian", "straight", "factorized"])
 @pytest.mark.parametrize("name", FLUIDS)
+@pytest.mark.grid
 def test_fluids_against_metropolis(name, sampler):
     known = {}
     for (quantity, found), ceiling in zip(by_metropolis(name).items(), (0.003, 0.04), strict=True):

@@ -35,6 +35,7 @@ def test_a_droplet_holds_together(sampler):
 
 @pytest.mark.parametrize("sampler", SAMPLERS[:3], ids=str)
 @pytest.mark.parametrize(("dim", "n"), [(2, 56), (3, 108)])
+@pytest.mark.grid
 def test_a_cold_crystal_is_harmonic(sampler, dim, n):
     model = nr.Particles(n, 1.05, dim, temperature=0.04, aspect="lattice")
     colder = nr.Particles(n, 1.05, dim, temperature=0.02, aspect="lattice")

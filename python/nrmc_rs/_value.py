@@ -1,5 +1,6 @@
 """Pickling, equality and repr for objects that are their arguments."""
 
+import inspect
 from typing import Any, Self
 
 import numpy as np
@@ -58,5 +59,9 @@ class Value:
 
     def __repr__(self) -> str:
         name = ".".join(filter(None, [type(self).__name__, self._constructor]))
-        given = {k: v for k, v in self._arguments.items() if v is not None and v is not False}
+        defaults = inspect.signature(getattr(type(self), self._constructor or "__init__")).parameters
+        unset = {k for k, parameter in defaults.items() if parameter.default is False}
+        given = {
+            k: v for k, v in self._arguments.items() if v is not None and not (v is False and k in unset)
+        }
         return f"{name}({', '.join(f'{k}={_show(v)}' for k, v in given.items())})"

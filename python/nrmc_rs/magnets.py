@@ -5,8 +5,8 @@ import numpy as np
 from ._arrays import Floats
 from .estimates import Estimate
 from .spins import Spins
-from .weighted import Weighted
 from .trace import Trace
+from .weighted import Weighted
 
 
 def _model(trace: Trace) -> Spins:

@@ -7,9 +7,10 @@ use std::sync::{Arc, OnceLock};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::cells::{Cells, Mesh};
+use super::cells::Cells;
 use super::event_chain::impulses;
 use super::ewald::Totals;
+use super::mesh::Mesh;
 use super::molecules::Molecular;
 use super::system::System;
 use super::veto::{Library, Room, Tables, Tally, Tuning};

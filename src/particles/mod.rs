@@ -5,6 +5,7 @@ mod chain;
 mod event_chain;
 mod ewald;
 mod interaction;
+mod mesh;
 mod model;
 mod molecules;
 mod potential;

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::cells::{Cells, MOST_PARTICLES, Mesh};
+use super::cells::{Cells, MOST_PARTICLES};
 use super::chain::{Motion, Probe, Shared, SoftChain};
 use super::event_chain::{Flights, free_path};
 use super::ewald::Ewald;
 use super::interaction::Interaction;
+use super::mesh::Mesh;
 use super::molecules::Molecular;
 use super::start::{admit, ensure_room, generate};
 use super::system::{Substance, System};

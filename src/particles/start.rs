@@ -2,7 +2,8 @@
 
 use rand::seq::SliceRandom;
 
-use super::cells::{Cells, Found, Mesh, Tag};
+use super::cells::{Cells, Found, Tag};
+use super::mesh::Mesh;
 use super::molecules::{Shape, bend_straight_torsions, grow, tighten};
 use super::radial::Radial;
 use super::system::System;

@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::{Cells, Mesh, Tag};
+use super::cells::{Cells, Tag};
 use super::chain::{Ledger, Motion, Shared};
 use super::ewald::{self, Amplitudes};
+use super::mesh::Mesh;
 use super::molecules::rise;
 use super::system::System;
 use super::veto::{Room, Scan, Tables, Tally, Tuning};

@@ -3,9 +3,9 @@
 use super::near::Profiles;
 use crate::engine::thinning::AliasTable;
 use crate::particles::PairPotential;
-use crate::particles::cells::Mesh;
 use crate::particles::ewald::CoulombField;
 use crate::particles::ewald::Octet;
+use crate::particles::mesh::Mesh;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
 use crate::space::{PeriodicBox, Vector, gap, offsets};

@@ -7,7 +7,8 @@
 use super::bins::{SHIFT, bin_of, edge, origin};
 use crate::Random;
 use crate::engine::thinning::{AliasTable, choose};
-use crate::particles::cells::{Cells, Mesh, Place, Tag, square_of};
+use crate::particles::cells::{Cells, Tag, square_of};
+use crate::particles::mesh::{Mesh, Place};
 use crate::space::{Vector, gap, offsets};
 
 /// More than single precision errs by in a distance, in the mesh's unit.

@@ -8,7 +8,8 @@ use super::charges::Charges;
 use super::far::{CellTable, FUZZ, Near};
 use super::near::Profiles;
 use super::tail::Tail;
-use crate::particles::cells::{Cells, Mesh, OCCUPANCY};
+use crate::particles::cells::Cells;
+use crate::particles::mesh::{Mesh, OCCUPANCY};
 use crate::particles::radial::{Radial, Step};
 use crate::particles::system::System;
 

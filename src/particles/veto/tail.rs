@@ -9,7 +9,8 @@ use rand::RngExt;
 use super::far::{FUZZ, Veto, covers};
 use crate::Random;
 use crate::engine::thinning::choose;
-use crate::particles::cells::{Cells, Mesh, Place, Tag};
+use crate::particles::cells::{Cells, Tag};
+use crate::particles::mesh::{Mesh, Place};
 use crate::particles::radial::Radial;
 use crate::space::{Vector, ball_volume};
 

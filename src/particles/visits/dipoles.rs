@@ -8,10 +8,12 @@
 //! Those rates sum to more than the body's, which a last step mends. A partner that has outgrown the tables is drawn
 //! from a list instead.
 
+use super::World;
 use super::body::{Atom, Body, Field, MOST_ATOMS, Next};
-use super::plan::{Plan, Split, Units};
+use super::plan::{Split, Units};
 use crate::engine::thinning::{choose, confirm, exponential};
-use crate::particles::cells::{Cells, Mesh, Tag};
+use crate::particles::cells::{Cells, Tag};
+use crate::particles::mesh::Mesh;
 use crate::particles::molecules::Shape;
 use crate::particles::system::System;
 use crate::particles::veto::{CellTable, Tally};
@@ -118,8 +120,6 @@ impl<const D: usize> Dipoles<D> {
         Self { classes: classes.collect(), class_of, strongest }
     }
 }
-
-type World<'a, const D: usize> = (&'a System<D>, &'a Plan<D>, &'a Cells<D>);
 
 /// An image of a partner: its charges, and where they are from the body's origin.
 struct Image<const D: usize> {

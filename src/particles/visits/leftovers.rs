@@ -1,12 +1,13 @@
 //! The weak forces that the surroundings leave out. Each pushes one atom of the body, and is a field of its own.
 
+use super::World;
 use super::body::{Body, MOST_ATOMS, Next};
 use super::neighbors::unlisted_core;
 use super::plan::{Plan, Split};
 use super::ripples::Ripples;
 use crate::engine::thinning::{choose, confirm, exponential};
-use crate::particles::cells::{Cells, Mesh, Place};
 use crate::particles::ewald::Octet;
+use crate::particles::mesh::{Mesh, Place};
 use crate::particles::system::System;
 use crate::particles::veto::{CellTable, Tail, Veto};
 use crate::space::{Point, Vector, offsets};
@@ -83,9 +84,6 @@ pub fn omitted_gradient<const D: usize>(
     }
     gradient - plan.spectrum.pair(Point(std::array::from_fn(|a| at.0[a].wrapping_sub(source.0[a]))), ripples)
 }
-
-/// What a candidate needs to see.
-type World<'a, const D: usize> = (&'a System<D>, &'a Plan<D>, &'a Cells<D>);
 
 impl<const D: usize> Drizzle<D> {
     /// For a body that is about to take off.

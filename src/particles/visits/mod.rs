@@ -30,3 +30,6 @@ mod tests;
 
 pub use motion::{EVENTS_PER_ATOM, Visits};
 pub use plan::Plan;
+
+/// What a candidate needs to see.
+type World<'a, const D: usize> = (&'a super::system::System<D>, &'a Plan<D>, &'a super::cells::Cells<D>);

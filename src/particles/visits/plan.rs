@@ -9,7 +9,7 @@ use super::leftovers::Leftovers;
 use super::ripples::Spectrum;
 use crate::Result;
 use crate::error::ensure;
-use crate::particles::cells::Mesh;
+use crate::particles::mesh::Mesh;
 use crate::particles::molecules::Shape;
 use crate::particles::system::System;
 use crate::space::{Point, Vector};
