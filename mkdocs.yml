@@ -37,3 +37,6 @@ nav:
       - cell-veto.md
       - formats.md
   - reference.md
+validation:
+  links:
+    anchors: warn

@@ -45,7 +45,10 @@ def costs(make, scale):
     found["tuning"] = timed(lambda: simulation.warm_up(32))[0]
     found["sweep"] = sweep = sweep_seconds(simulation)
     for name in model.observables:
-        found[f"observe {name}"] = timed(lambda: simulation.observe(name), 0.005)[0]  # noqa: B023
+        # After a sweep, so that nothing is kept from an earlier look.
+        found[f"observe {name}"] = min(
+            simulation.run(1) or timed(lambda: simulation.observe(name))[0] for _ in range(3)
+        )  # noqa: B023
     with tempfile.TemporaryDirectory() as folder:
         found["save"] = timed(lambda: simulation.save(Path(folder, "saved")))[0]
         found["load"] = timed(lambda: nr.Simulation.load(Path(folder, "saved"), model))[0]
@@ -80,8 +83,8 @@ def simulation_work(simulation, sweeps):
     return simulation.stats["proposals"] - before
 
 
-def independent_rate(model, sampler, start, seconds):
-    """Independent samples of the slowest default observable per CPU second."""
+def precisions(model, sampler, start, seconds):
+    """1 / (squared error x CPU seconds) of each default observable. Estimators of the pressure differ in variance."""
     simulation = nr.Simulation(model, sampler, seed=1, initial=start)
     simulation.warm_up(16)
     sweep = sweep_seconds(simulation)
@@ -93,9 +96,9 @@ def independent_rate(model, sampler, start, seconds):
     )
     names = [name for name in trace if trace[name].ndim == 2 or name in ("x", "structure_factor")]
     found = [trace.estimate(lambda t: abs(t[name])) for name in names]  # noqa: B023
-    # A run that is short of its tau gives only an upper bound, and does not compete.
-    ess = min(np.nanmin(one.ess) for one in found)
-    return ess / trace.stats["cpu_seconds"][0] if ess > 20 else 0.0, trace
+    # A run that is short of its tau has no error to go by, and does not compete.
+    is_long = min(np.nanmin(one.ess) for one in found) > 20
+    return np.array([is_long / np.max(one.error**2 * trace.stats["cpu_seconds"][0]) for one in found]), trace
 
 
 def survey(name, seconds):
@@ -108,16 +111,17 @@ def survey(name, seconds):
             rows += [(gap, f"{size}: {call} over Simulation") for call, gap in interfaces(*found[size][1:])]
     (usual, model, simulation, _), large = found["usual"], found["large"][0]
     for part in usual.keys() & large.keys():
-        if large[part] > 1e-3:
+        # These count all pairs up to half the box.
+        if large[part] > 1e-3 and not part.endswith(("rdf", "g6")):
             rows.append(
                 (large[part] / usual[part] / 10, f"{part} grows faster than the size: {large[part]:.2g} s")
             )
     simulation.run(int(seconds / usual["sweep"]))
-    rates = {str(one): independent_rate(model, one, simulation, seconds)[0] for one in samplers}
-    own, trace = independent_rate(model, None, simulation, seconds)
-    best, own = max(rates, key=rates.get), max(own, rates.get(str(trace.sampler), 0))
-    if own:
-        rows.append((rates[best] / own, f"{best} over the default, which gives {own:.3g} / s"))
+    own, trace = precisions(model, None, simulation, seconds)
+    for sampler in samplers:
+        other, its = precisions(model, sampler, simulation, seconds)
+        if its.sampler != trace.sampler and own.all():
+            rows.append((np.min(other / own), f"{sampler} beats {trace.sampler} in every observable"))
     analysis = (
         timed(trace.summary)[0]
         + timed(lambda: nr.plot.trace(trace, lambda t: np.ones((1, t.draws))).figure.savefig(io.BytesIO()))[0]

@@ -1,4 +1,4 @@
-"""Pairs of vortices among 8 x 8 XY spins: from a Boltzmann generator, raw and reweighted, and from event chains.
+"""Pairs of vortices among 8 x 8 XY spins: from a flow, raw and reweighted, and from event chains.
 
 This is the study in Manon Michel's talk of 2022, by Guyon, Guillin and Michel. It takes about two minutes.
 """

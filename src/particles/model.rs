@@ -36,7 +36,8 @@ const PAIRS_PER_EVENT: f64 = 30.0;
 ///
 /// let argon = Substance::new(1.0, [Interaction::lennard_jones(1.0, 1.0)]);
 /// let liquid = Particles::<3>::new(108, 0.8, argon)?;
-/// let settings = Settings { draws: 100, seed: Some(1), ..Settings::default() };
+/// let (warmup, interval) = (Some(500), Some(25));
+/// let settings = Settings { draws: 30, replicas: 2, warmup, interval, seed: Some(1), ..Settings::default() };
 /// let energy = sample(&liquid, None, &settings)?.estimate("energy")?;
 /// assert!((energy.mean / 108.0 + 5.53).abs() < 0.06);
 /// # Ok::<(), nrmc::Error>(())

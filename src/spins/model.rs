@@ -83,9 +83,14 @@ impl<const K: usize> Spins<K> {
         // A field holds clusters back, unless it lies along the only axis and agrees with all couplings.
         let has_clusters =
             if system.field == 0.0 { !graph.is_frustrated() } else { K == 1 && graph.is_ferromagnetic() };
-        if has_clusters && system.tether.is_none() {
+        // A field this strong leaves one phase, with correlations of a few sites, and then flips are cheaper.
+        let pull = system.beta * system.field.abs();
+        let is_pinned = graph.lattice().is_some()
+            && graph.mean_degree() <= SHORT
+            && pull > 0.05_f64.max(20.0 / system.n as f64);
+        if has_clusters && system.tether.is_none() && !is_pinned {
             Sampler::Cluster { variant: None }
-        } else if graph.mean_degree() > SHORT && forecast::<K>(system).1 < graph.mean_degree() / 8.0 {
+        } else if graph.mean_degree() > SHORT && forecast::<K>(system).1 < graph.mean_degree() / 4.0 {
             Sampler::Clock { box_size: None }
         } else if K == 1 {
             Sampler::Metropolis(Metropolis::default())
