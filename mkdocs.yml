@@ -36,6 +36,7 @@ nav:
       - architecture.md
       - cell-veto.md
       - formats.md
+      - releasing.md
   - reference.md
 validation:
   links:

@@ -37,6 +37,12 @@ def sweep_seconds(simulation):
     return seconds / sweeps
 
 
+def look(simulation, name):
+    """After a sweep, so that nothing is kept from an earlier look."""
+    simulation.run(1)
+    return timed(lambda: simulation.observe(name))[0]
+
+
 def costs(make, scale):
     """Seconds for each part of a job at one size."""
     found = {}
@@ -45,10 +51,7 @@ def costs(make, scale):
     found["tuning"] = timed(lambda: simulation.warm_up(32))[0]
     found["sweep"] = sweep = sweep_seconds(simulation)
     for name in model.observables:
-        # After a sweep, so that nothing is kept from an earlier look.
-        found[f"observe {name}"] = min(
-            simulation.run(1) or timed(lambda: simulation.observe(name))[0] for _ in range(3)
-        )  # noqa: B023
+        found[f"observe {name}"] = min(look(simulation, name) for _ in range(3))
     with tempfile.TemporaryDirectory() as folder:
         found["save"] = timed(lambda: simulation.save(Path(folder, "saved")))[0]
         found["load"] = timed(lambda: nr.Simulation.load(Path(folder, "saved"), model))[0]
@@ -84,7 +87,7 @@ def simulation_work(simulation, sweeps):
 
 
 def precisions(model, sampler, start, seconds):
-    """1 / (squared error x CPU seconds) of each default observable. Estimators of the pressure differ in variance."""
+    """1 / (squared error x CPU seconds) of each default observable. Estimators may differ in variance."""
     simulation = nr.Simulation(model, sampler, seed=1, initial=start)
     simulation.warm_up(16)
     sweep = sweep_seconds(simulation)

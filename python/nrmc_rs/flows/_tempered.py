@@ -78,7 +78,7 @@ def missed_by(
     doubts = [f"The check for missed modes is in doubt. {doubt}" for doubt in check.doubts]
     # One that outweighs all draws together is in no tail of theirs. However rare, it may matter.
     is_apart = not np.all(log_weights <= total + np.log(100))
-    if is_apart or missed > min(_MOST_MISSED, np.linalg.norm(np.exp(drawn - total))):
+    if is_apart or missed > min(_MOST_MISSED, float(np.linalg.norm(np.exp(drawn - total)))):
         doubts.append(
             f"The flow misses a mode, or a tail: {missed:.2%} of independent samples outweigh all of its "
             "draws. Train it further, on samples from all modes."
