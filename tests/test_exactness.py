@@ -132,6 +132,7 @@ def test_intervals_cover_the_exact_value(sampler):
     assert 0.90 <= np.mean([abs(one.mean - exact) <= 1.96 * one.error for one in found]) <= 0.995
 
 
+@pytest.mark.skipif("not config.getoption('whole')", reason="200 runs, for make validate")
 def test_intervals_cover_a_published_value():
     model = HARD[2](72, 0.65)
     found = [nr.sample(model, draws=250, seed=seed).estimate("pressure") for seed in range(200)]

@@ -128,6 +128,7 @@ def test_two_like_charges(sampler):
 @pytest.mark.parametrize(
     ("height", "radius", "side"), [(-1.5, 1.4, 3.0), (1.0, 1.4, 3.0), (0.045, 14.0, 30.0)]
 )
+@pytest.mark.grid
 def test_impulses_of_a_core_and_a_step(sampler, height, radius, side):
     """Two disks with a flat well or shoulder. The lowest step is left to the cell veto."""
     model = nr.Particles(2, 2 / side**2, 2, interactions=[nr.Tabulated([1, radius], [height, height])])
