@@ -44,6 +44,16 @@ def pack(file: IO[bytes], kind: str, content: Mapping[str, Any]) -> None:
     np.savez(file, allow_pickle=False, header=np.array(_core.stamp(kind, body).encode()), **arrays)
 
 
+def store(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
+    """`pack` into a file. If that fails, an earlier one stays as it was."""
+
+    def write(temporary: Path) -> None:
+        with temporary.open("wb") as file:
+            pack(file, kind, content)
+
+    _core.replace_file(as_path(path), write)
+
+
 def unpack(file: IO[bytes], kind: str, path: Path) -> dict[str, Any]:
     """The content that `pack` was given. `path` names the file in errors."""
     try:

@@ -56,9 +56,9 @@ class Scan(Mapping[Key, Trace], Generic[Key]):
 
     def summary(self) -> Summary:
         """`Trace.summary` at every point, by (key, name)."""
-        rows = {(key, name): row for key in self for name, row in self[key].summary().items()}
         return Summary(
-            dict(rows.items()), doubts=[doubt for trace in self.values() for doubt in trace.doubts]
+            {(key, name): row for key in self for name, row in self[key].summary().items()},
+            doubts=[doubt for trace in self.values() for doubt in trace.doubts],
         )
 
     def reweight(self, quantity: Quantity, temperatures: ArrayLike) -> Estimate:

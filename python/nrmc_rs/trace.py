@@ -5,13 +5,12 @@ import html
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _labelled
-from ._archive import PathLike, as_path, pack, unpack
+from . import _labelled
+from ._archive import PathLike, as_path, store, unpack
 from ._arrays import Floats
 from ._joining import joined
 from .estimates import Estimate, as_draws, estimate, jackknife
@@ -159,11 +158,7 @@ class Trace(Mapping[str, NDArray[Any]]):
     def save(self, path: PathLike) -> None:
         """Save everything in one .npz file. If that fails, an earlier file stays as it was."""
 
-        def write(temporary: Path) -> None:
-            with temporary.open("wb") as file:
-                pack(file, self._FORMAT, self._arguments() | {"model": self.model and self.model._stored()})
-
-        _core.replace_file(as_path(path), write)
+        store(path, self._FORMAT, self._arguments() | {"model": self.model and self.model._stored()})
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

@@ -1,7 +1,6 @@
 """A trained flow, and the two exact ways to use it."""
 
 import math
-from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import equinox as eqx
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._archive import PathLike, as_path, pack, unpack
+from .._archive import PathLike, as_path, store, unpack
 from .._arrays import Floats, count_of, floats
 from .._call import recorded, requests
 from .._progress import Progress
@@ -260,12 +259,7 @@ class Flow:
             "losses": self.losses,
         }
         content |= {"seed": self.seed, "probes": probes, "log_density": log_density}
-
-        def write(temporary: Path) -> None:
-            with temporary.open("wb") as file:
-                pack(file, _FORMAT, content)
-
-        _core.replace_file(as_path(path), write)
+        store(path, _FORMAT, content)
 
     @classmethod
     def load(cls, path: PathLike, model: Model | None = None) -> Self:
