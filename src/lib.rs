@@ -35,7 +35,7 @@ mod spins;
 mod stats;
 mod store;
 
-pub use engine::{Lifting, Random, Stop, Streams};
+pub use engine::{Counters, EventChain, Lifting, Random, Stop, Streams, Variant};
 pub use error::{Error, Result};
 pub use hard::{HardDisks, HardParticles, HardSpheres};
 pub use lattice::{LatticeGas, Transitions};
@@ -44,11 +44,11 @@ pub use particles::{
 };
 pub use pdmp::{Density, LogDensity, Variable};
 pub use run::{
-    Along, Annealed, Annealing, Bias, Callback, Chain, Checkpoint, Clusters, Configuration, Cost, Counters,
-    Domain, Dtype, EventChain, Function, Layout, Measurement, Metropolis, Model, Normal, Observable,
-    Preconditioner, Process, Progress, Refreshment, ReplicaStats, Run, Rungs, Sampler, SavedSimulation,
-    Series, Settings, Simulation, Source, Stage, Tempered, Tempering, Thermal, Trace, Values, Variant, drive,
-    parallel_tempering, population_annealing, sample, scan,
+    Along, Annealed, Annealing, Bias, Callback, Chain, Checkpoint, Clusters, Configuration, Cost, Domain,
+    Dtype, Function, Layout, Measurement, Metropolis, Model, Normal, Observable, Preconditioner, Process,
+    Progress, Refreshment, ReplicaStats, Run, Rungs, Sampler, SavedSimulation, Series, Settings, Simulation,
+    Source, Stage, Tempered, Tempering, Thermal, Trace, Values, drive, parallel_tempering,
+    population_annealing, sample, scan,
 };
 pub use serde_json::{Value as Json, json};
 pub use space::{Aspect, Start};

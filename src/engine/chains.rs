@@ -8,9 +8,9 @@
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use super::Vector;
 use super::machine::collect_large;
 use super::pacing::Watchdog;
-use crate::space::Vector;
 use crate::{Counters, EventChain, Random, Result, Variant};
 
 /// A chain is trapped if this many proposals in a row advance it this much less than usual.

@@ -8,8 +8,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::Vector;
 use crate::error::named;
-use crate::space::Vector;
 use crate::{Error, Result};
 
 /// How the flow is shared where a factor has more than two particles.

@@ -6,8 +6,7 @@
 
 use rand::RngExt;
 
-use super::Random;
-use crate::space::Vector;
+use super::{Random, Vector};
 
 /// Reflective: keeps the component along the normal and reverses the rest.
 #[inline(always)]

@@ -11,8 +11,9 @@ use super::shape::Shape;
 
 use crate::engine::machine::vectorized;
 
+use crate::engine::Vector;
 use crate::space::observe::Geometric;
-use crate::space::{Vector, decode, encode};
+use crate::space::{decode, encode};
 use crate::{Chain, Configuration, Counters, Error, Random, Result, Stop, Streams};
 
 /// A sampler's own state and its move rule.

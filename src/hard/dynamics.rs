@@ -10,8 +10,8 @@ use super::chain::Motion;
 use super::packing::Packing;
 use crate::engine::machine::{collect_large, prefetch};
 use crate::engine::pacing::{Watchdog, retimed};
-use crate::engine::{EventQueue, lifting};
-use crate::space::{Ray, Vector, Window};
+use crate::engine::{EventQueue, Vector, lifting};
+use crate::space::{Ray, Window};
 use crate::{Counters, Random, Result};
 
 const NOBODY: u32 = u32::MAX;

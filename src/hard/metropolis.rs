@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::chain::Motion;
 use super::packing::Packing;
+use crate::engine::Vector;
 use crate::engine::pacing::restepped;
-use crate::space::{Vector, Window};
+use crate::space::Window;
 use crate::{Counters, Random, Result};
 
 /// One particle in this many has its gaps measured in a sweep, in all but the smallest systems.

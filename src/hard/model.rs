@@ -9,11 +9,11 @@ use super::metropolis::Trials;
 use super::packing::Packing;
 use super::shape::Shape;
 use super::start::{Origin, admit};
-use crate::engine::Beginning;
 use crate::engine::machine::vectorized;
+use crate::engine::{Beginning, Vector};
 use crate::error::ensure;
 use crate::space::observe::Geometric;
-use crate::space::{Aspect, Point, Start, Vector};
+use crate::space::{Aspect, Point, Start};
 use crate::{
     Chain, Configuration, Cost, Dtype, Json, Layout, Measurement, Metropolis, Model, Observable, Result,
     Sampler, Source, Stop, Streams, Variant, fingerprint, json,

@@ -4,9 +4,10 @@ use fearless_simd::Simd;
 
 use super::giants::Giants;
 use super::shape::Shape;
+use crate::engine::Vector;
 use crate::engine::machine::prefetch;
 use crate::space::{
-    Contact, Grid, Looker, MAX_SIZE_CLASS, Neighbor, Neighbors, Point, Ray, Screen, Tags, Vector, Window,
+    Contact, Grid, Looker, MAX_SIZE_CLASS, Neighbor, Neighbors, Point, Ray, Screen, Tags, Window,
 };
 
 /// The smallest cell, in the largest ordinary diameters. A window reaches 1.5 cells, which must exceed a diameter.

@@ -2,7 +2,8 @@
 
 use super::packing::Packing;
 use super::shape::Shape;
-use crate::space::{COEXISTENCE, Lattice, Neighbor, Point, Spheres, Start, Vector, relax, repair, shake};
+use crate::engine::Vector;
+use crate::space::{COEXISTENCE, Lattice, Neighbor, Point, Spheres, Start, relax, repair, shake};
 use crate::{Configuration, Error, Random, Result, Stop, Streams};
 
 /// Up to this size, a model without a lattice proves on construction that it has a start.

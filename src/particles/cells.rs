@@ -9,8 +9,9 @@ use fearless_simd::{f32x8, u32x8};
 
 use super::mesh::{Mesh, Place};
 use super::system::System;
+use crate::engine::Vector;
 use crate::engine::machine::{collect_large, prefetch, vectorized};
-use crate::space::{PeriodicBox, Point, Vector};
+use crate::space::{PeriodicBox, Point};
 
 const KIND_BITS: u32 = 6;
 pub const MOST_TYPES: usize = 1 << KIND_BITS;

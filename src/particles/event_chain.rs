@@ -14,9 +14,8 @@ use super::molecules::{Event, first_event};
 use super::system::System;
 use super::veto::{Hit, Room, Scan, Tables, Tally, Tuning};
 use crate::engine::chains::{Chains, Crowd, Flying};
-use crate::engine::lifting;
 use crate::engine::pacing::retimed;
-use crate::space::Vector;
+use crate::engine::{Vector, lifting};
 use crate::{Counters, EventChain, Lifting, Random, Result, Stop, Variant};
 
 /// In spacings: the free path of a liquid, and the longest that counts. In a gas, a sweep has fewer events.

@@ -1,7 +1,8 @@
 //! How a box is cut into cells, and where a point lies in them.
 
 use super::system::System;
-use crate::space::{Point, Vector};
+use crate::engine::Vector;
+use crate::space::Point;
 
 /// Particles in a cell of a uniform system. With more, cells would often need a second bucket.
 pub const OCCUPANCY: f64 = 5.5;

@@ -13,10 +13,10 @@ use super::start::{admit, ensure_room, generate};
 use super::system::{Substance, System};
 use super::trials::{Consensus, Reference};
 use super::visits::{EVENTS_PER_ATOM, Plan, Visits};
-use crate::engine::Beginning;
+use crate::engine::{Beginning, Vector};
 use crate::error::{ensure, ensure_positive};
 use crate::space::observe::Geometric;
-use crate::space::{Aspect, Point, Start, Vector, ensure_count, per_axis};
+use crate::space::{Aspect, Point, Start, ensure_count, per_axis};
 use crate::store::brief;
 use crate::{
     Along, Bias, Chain, Configuration, Cost, Domain, Dtype, EventChain, Json, Layout, Measurement,

@@ -7,10 +7,10 @@ use super::mesh::Mesh;
 use super::molecules::{Shape, bend_straight_torsions, grow, tighten};
 use super::radial::Radial;
 use super::system::System;
+use crate::engine::{Vector, offsets};
 use crate::error::ensure;
 use crate::space::{
-    CLOSE_PACKING, COEXISTENCE, Lattice, Neighbor, Point, Spheres, Start, Vector, ball_volume, offsets,
-    relax, repair, shake,
+    CLOSE_PACKING, COEXISTENCE, Lattice, Neighbor, Point, Spheres, Start, ball_volume, relax, repair, shake,
 };
 use crate::{Configuration, Error, Random, Result, Stop, Streams};
 

@@ -8,8 +8,9 @@ use super::interaction::Interaction;
 use super::molecules::{Topology, shields};
 use super::radial::Radial;
 use crate::Result;
+use crate::engine::Vector;
 use crate::error::{ensure, ensure_positive};
-use crate::space::{PeriodicBox, Vector, ensure_count};
+use crate::space::{PeriodicBox, ensure_count};
 
 /// The longest side over the shortest, at most.
 const FLATTEST: f64 = 1e3;

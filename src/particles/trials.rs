@@ -13,9 +13,10 @@ use super::mesh::Mesh;
 use super::molecules::rise;
 use super::system::System;
 use super::veto::{Room, Scan, Tables, Tally, Tuning};
+use crate::engine::Vector;
 use crate::engine::pacing::restepped;
 use crate::engine::thinning::exponential;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 use crate::{Counters, Result, Stop};
 
 /// The acceptance that warm-up aims for.

@@ -11,9 +11,10 @@
 use rand::{Rng, RngExt};
 
 use super::driver::{Coupling, Moves, Options, from_the_past, limit_for};
+use crate::engine::Vector;
 use crate::engine::thinning::exponential;
 use crate::error::{ensure, ensure_positive};
-use crate::space::{PeriodicBox, Point, Vector, ball_volume};
+use crate::space::{PeriodicBox, Point, ball_volume};
 use crate::{Result, Stop};
 
 const MOST_CANDIDATES: f64 = 1e7;

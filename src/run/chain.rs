@@ -2,10 +2,8 @@
 
 use std::any::Any;
 
-use serde::{Deserialize, Serialize};
-
 use super::ReplicaStats;
-use crate::{Result, Stop, Streams};
+use crate::{Counters, Result, Stop, Streams};
 
 /// A point of a model's state space, without lifting variables or caches.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,29 +32,6 @@ impl Configuration {
         let width = self.values.len() / self.shape[0];
         let values = self.values[index * width..][..width].to_vec();
         Self { values, shape: self.shape[1..].to_vec(), sides: self.sides.clone() }
-    }
-}
-
-/// Work done since a chain was built.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Counters {
-    /// Confirmed liftings and collisions, or accepted moves.
-    pub events: u64,
-    /// Flights, predictions or trial moves that were evaluated, whatever came of them.
-    pub proposals: u64,
-}
-
-impl Counters {
-    /// Books more work.
-    #[inline(always)]
-    pub fn add(&mut self, work: Self) {
-        (self.events, self.proposals) = (self.events + work.events, self.proposals + work.proposals);
-    }
-
-    /// The work done since `earlier`.
-    #[must_use]
-    pub fn since(self, earlier: Self) -> Self {
-        Self { events: self.events - earlier.events, proposals: self.proposals - earlier.proposals }
     }
 }
 

@@ -26,7 +26,7 @@ mod warmup;
 
 pub use annealing::{Annealed, Annealing, Stage, population_annealing};
 pub use bias::{Along, Bias};
-pub use chain::{Chain, Configuration, Counters};
+pub use chain::{Chain, Configuration};
 pub use checkpoint::Checkpoint;
 pub use driver::{Progress, drive, sample, scan};
 pub use job::Run;
@@ -34,7 +34,7 @@ pub(crate) use memory::ensure_fits;
 pub use model::Model;
 pub use observable::{Callback, Cost, Dtype, Function, Layout, Measurement, Observable, Source};
 pub(crate) use pool::{Team, teamwork};
-pub use sampler::{Clusters, EventChain, Metropolis, Preconditioner, Process, Refreshment, Sampler, Variant};
+pub use sampler::{Clusters, Metropolis, Preconditioner, Process, Refreshment, Sampler};
 pub use settings::Settings;
 #[cfg(feature = "python")]
 pub(crate) use settings::resolve_seed;

@@ -9,8 +9,8 @@ use super::observable::Mark;
 use super::plan::{Column, Plan};
 use super::sink::{DrawFile, Tape};
 use super::warmup::{Leg, next_tuning};
-use super::{Chain, Configuration, Counters, ReplicaStats};
-use crate::{Result, Stop};
+use super::{Chain, Configuration, ReplicaStats};
+use crate::{Counters, Result, Stop};
 
 /// Proposals between two looks at the clock and the stop flag.
 const BUDGET: u64 = 4096;

@@ -9,10 +9,10 @@ use super::memory::ensure_fits;
 use super::observable::Mark;
 use super::replica::step;
 use super::settings::{MOST_SWEEPS, resolve_seed};
-use super::{Chain, Configuration, Counters, Layout, Model, Observable, Sampler};
+use super::{Chain, Configuration, Layout, Model, Observable, Sampler};
 use crate::error::ensure;
 use crate::store::{At, Document, damaged, ensure_same, replace_beside};
-use crate::{Result, Stop, Streams, json};
+use crate::{Counters, Result, Stop, Streams, json};
 
 const FORMAT: &str = "nrmc simulation";
 

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Configuration, Counters, Layout, Sampler};
+use super::{Configuration, Layout, Sampler};
 use crate::error::{ensure, unknown_name};
-use crate::{Estimate, Result, estimate};
+use crate::{Counters, Estimate, Result, estimate};
 
 /// Where the values of a [`Series`] are.
 #[derive(Clone, Debug)]

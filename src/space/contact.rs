@@ -1,6 +1,6 @@
 //! When two spheres touch.
 
-use super::Vector;
+use crate::engine::Vector;
 
 /// A velocity, with what contact times need of it.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,8 @@
 //! a vector load. Further particles of a crowded cell hang behind the slot in a list of any length. The list
 //! is sorted by index, which makes the whole grid a function of the points and not of their history.
 
-use super::{PeriodicBox, Point, Vector};
+use super::{PeriodicBox, Point};
+use crate::engine::Vector;
 use crate::engine::machine::collect_large;
 
 const INDEX_BITS: u32 = 26;

@@ -2,8 +2,9 @@
 
 use rand::RngExt;
 
-use super::{PeriodicBox, Point, Vector};
+use super::{PeriodicBox, Point};
 use crate::Random;
+use crate::engine::Vector;
 
 const ROOT_2: f64 = std::f64::consts::SQRT_2;
 const ROOT_3: f64 = 1.732_050_807_568_877_2;

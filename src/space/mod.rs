@@ -15,7 +15,6 @@ mod screen;
 mod shape;
 mod start;
 mod structure;
-mod vector;
 mod window;
 
 pub(crate) use contact::{Contact, Ray};
@@ -31,5 +30,4 @@ pub use shape::Aspect;
 pub(crate) use shape::{ensure_count, per_axis};
 pub use start::Start;
 pub(crate) use start::{CLOSE_PACKING, COEXISTENCE, CONTACT_TOLERANCE, repair, shake};
-pub(crate) use vector::{Vector, gap, offsets};
 pub(crate) use window::Window;

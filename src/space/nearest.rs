@@ -9,7 +9,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8};
 
 use super::grid::{EMPTY, INDEX};
-use super::{Grid, Neighbors, Vector};
+use super::{Grid, Neighbors};
+use crate::engine::Vector;
 use crate::engine::machine::vectorized;
 use crate::{Result, Stop};
 

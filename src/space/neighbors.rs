@@ -1,7 +1,8 @@
 //! Everything near a point, periodic images included, in a box of any size.
 
 use super::grid::{CROWDED, EMPTY, INDEX};
-use super::{Grid, Point, Vector};
+use super::{Grid, Point};
+use crate::engine::Vector;
 
 /// One periodic image of a particle, as seen from a point.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,7 +1,8 @@
 //! Sixfold bond-orientational order in two dimensions.
 
+use super::Grid;
 use super::nearest::{BONDS, for_each_six};
-use super::{Grid, Vector};
+use crate::engine::Vector;
 use crate::{Result, Stop};
 
 /// Calls `emit(index, psi)` for each particle, with the mean of exp(6 i theta) over the bonds to its six

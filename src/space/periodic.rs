@@ -3,7 +3,7 @@
 //! Integer points are equally precise everywhere, and wrap for free: the minimum image of a difference is
 //! its value as a signed integer.
 
-use super::Vector;
+use crate::engine::Vector;
 use crate::engine::machine::truncate;
 
 /// One side of the box, in units of a point's coordinate.

@@ -2,7 +2,8 @@
 //!
 //! Particles are pushed as if they were larger by a gap, and the work is done when the real ones are clear.
 
-use super::{Neighbor, Vector};
+use super::Neighbor;
+use crate::engine::Vector;
 use crate::{Random, Result, Stop};
 
 /// The share of a push that is carried out. Above 1, it spreads a squeeze faster.

@@ -8,7 +8,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8, mask32x8, u32x8};
 
 use super::grid::{CROWDED, EMPTY, INDEX, SIZE_SHIFT, SPAN};
-use super::{Grid, MAX_SIZE_CLASS, Ray, Vector, Window};
+use super::{Grid, MAX_SIZE_CLASS, Ray, Window};
+use crate::engine::Vector;
 
 const LANES: usize = 8;
 /// Vectors in the largest window.

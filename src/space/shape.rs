@@ -1,7 +1,7 @@
 //! The box and the number of particles, as users give them.
 
-use super::Vector;
 use super::lattice::crystal_ratios;
+use crate::engine::Vector;
 use crate::error::{ensure, ensure_positive};
 use crate::{Json, Result, json};
 

@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use rand::RngExt;
 
-use super::{PeriodicBox, Point, Spheres, Vector, relax};
+use super::{PeriodicBox, Point, Spheres, relax};
+use crate::engine::Vector;
 use crate::error::{ensure, unknown_name};
 use crate::{Configuration, Error, Random, Result, Stop, Streams};
 

@@ -2,7 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use super::{Grid, Vector};
+use super::Grid;
+use crate::engine::Vector;
 use crate::engine::machine::vectorized;
 use crate::{Result, Stop};
 

@@ -4,7 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, u32x4};
 
 use super::grid::{EMPTY, INDEX, SPAN, Slot};
-use super::{Grid, Point, Vector};
+use super::{Grid, Point};
+use crate::engine::Vector;
 use crate::engine::machine::{at, prefetch};
 
 /// The 4^D cells whose centre is the cell corner nearest to a point. They reach at least 1.5 cells from it.

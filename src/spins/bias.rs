@@ -1,7 +1,7 @@
 //! The umbrella bias on the magnetization, as one more factor of a spin's move.
 
 use crate::Bias;
-use crate::space::Vector;
+use crate::engine::Vector;
 
 /// The unit of a [`Total`]. That of the most spins still fits.
 const UNIT: f64 = 1.0 / (1u64 << 36) as f64;

@@ -9,9 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::bias::Total;
 use super::observe::{Probe, energy};
 use super::system::System;
-use crate::engine::after_format;
+use crate::engine::{Vector, after_format};
 use crate::error::ensure;
-use crate::space::Vector;
 use crate::{Chain, Configuration, Counters, Error, Random, Result, Stop, Streams};
 
 /// What every sampler changes as it goes.

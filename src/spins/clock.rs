@@ -14,8 +14,8 @@ use super::chain::{Motion, Sample, effort};
 use super::ladder::{DRAW_COST, Hit, Ladder, TERM_COST};
 use super::local::Trials;
 use super::system::System;
+use crate::engine::Vector;
 use crate::engine::thinning::{confirm, exponential};
-use crate::space::Vector;
 use crate::{Counters, Random, Result};
 
 /// What a trial costs before it looks at any coupling, in the units of the ladder.

@@ -14,9 +14,9 @@ use super::flood::Flood;
 use super::ladder::{Hit, Ladder};
 use super::local::mended;
 use super::system::System;
+use crate::engine::Vector;
 use crate::engine::machine::prefetch;
 use crate::engine::thinning::{Quantiles, confirm, exponential};
-use crate::space::Vector;
 use crate::{Counters, Random, Result};
 
 fn random_normal<const K: usize>(random: &mut Random) -> Vector<K> {

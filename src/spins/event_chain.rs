@@ -13,10 +13,10 @@ use super::chain::{Motion, Sample, effort};
 use super::ladder::{Hit, Ladder};
 use super::local::mended;
 use super::system::System;
+use crate::engine::Vector;
 use crate::engine::chains::{Chains, Crowd, Flying};
 use crate::engine::pacing::retimed;
 use crate::engine::thinning::{choose, confirm, exponential};
-use crate::space::Vector;
 use crate::{Counters, EventChain, Random, Result, Variant};
 
 /// The longest mean angle between events that counts. In the heat, a sweep has fewer.

@@ -5,7 +5,7 @@ use rand::{Rng, RngExt};
 
 use super::system::System;
 use crate::Random;
-use crate::space::Vector;
+use crate::engine::Vector;
 
 /// The bits of a random number that decide a bond, unless they tie.
 const BITS: u32 = 10;

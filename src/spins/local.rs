@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::chain::{Motion, Sample, effort};
 use super::couplings::Graph;
 use super::system::System;
+use crate::engine::Vector;
 use crate::engine::machine::widest;
 use crate::engine::pacing::restepped;
 use crate::engine::thinning::exponential;
-use crate::space::Vector;
 use crate::{Counters, Random, Result};
 
 /// The acceptance that warm-up aims for, and the step at which a proposal is as good as uniform.

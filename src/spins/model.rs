@@ -11,9 +11,8 @@ use super::event_chain::Turns;
 use super::local::{Local, unit};
 use super::observe::{Probe, energy, energy_cost};
 use super::system::System;
-use crate::engine::Beginning;
+use crate::engine::{Beginning, Vector};
 use crate::error::{ensure, ensure_positive};
-use crate::space::Vector;
 use crate::{
     Along, Bias, Chain, Clusters, Configuration, Cost, Domain, EventChain, Json, Measurement, Metropolis,
     Model, Observable, Result, Sampler, Source, Stop, Streams, Thermal, json,

@@ -6,7 +6,7 @@ use super::bias::Total;
 use super::chain::{Sample, shape_of};
 use super::couplings::{Lattice, Pairs};
 use super::system::System;
-use crate::space::Vector;
+use crate::engine::Vector;
 use crate::{Bias, Cost, Dtype, Layout, Result, Stop};
 
 /// An energy is not recorded by default if it takes more nanoseconds than this, both for each spin and in all.

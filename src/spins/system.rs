@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use super::bias::Tether;
 use super::couplings::Graph;
 use super::ladder::Ladder;
-use crate::space::Vector;
+use crate::engine::Vector;
 
 #[derive(Debug)]
 pub struct System {

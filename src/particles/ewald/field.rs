@@ -8,7 +8,8 @@ use std::f64::consts::{FRAC_2_SQRT_PI, PI};
 use super::special::{smooth, transform};
 use super::waves::{Octet, Waves};
 use crate::engine::machine::truncate;
-use crate::space::{PeriodicBox, Vector, gap, offsets};
+use crate::engine::{Vector, gap, offsets};
+use crate::space::PeriodicBox;
 
 /// One choice of Ewald's splitting. Both sums end where their terms have fallen by exp(-depth^2).
 #[derive(Debug)]

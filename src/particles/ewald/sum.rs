@@ -4,12 +4,13 @@ use super::DEPTH;
 use super::powers::{CHUNK, power_sum};
 use super::special::{smooth, taylor, transform};
 use super::waves::{Octet, Waves, contract};
+use crate::engine::Vector;
 use crate::particles::cells::{Cells, Found, MOST_TYPES, Tag};
 use crate::particles::molecules::Shape;
 use crate::particles::potential::Power;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
-use crate::space::{Point, Vector, ball_volume};
+use crate::space::{Point, ball_volume};
 use crate::{Result, Stop};
 
 /// What a near pair costs, in waves.

@@ -8,8 +8,9 @@ use std::f64::consts::TAU;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
+use crate::engine::Vector;
 use crate::engine::machine::widest;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 
 const LANES: usize = 8;
 /// A number for each of eight waves.

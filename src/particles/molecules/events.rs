@@ -1,12 +1,13 @@
 //! The events of bonded factors on a flight, and their rise in a finite move.
 
 use super::factor::{Corners, Factor, Ramp, Shape};
+use crate::engine::Vector;
 use crate::engine::thinning::{choose, confirm, exponential};
 use crate::particles::ewald::Octet;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
 use crate::particles::veto::Passage;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 use crate::{Error, Random, Result};
 
 /// The factor that ends a flight, with its gradients there, up to a common positive factor.

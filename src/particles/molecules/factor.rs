@@ -1,6 +1,7 @@
 //! One bonded factor: its energy, its gradients, and bounds on how fast it can change.
 
-use crate::space::{PeriodicBox, Point, Vector};
+use crate::engine::Vector;
+use crate::space::{PeriodicBox, Point};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Shape {

@@ -5,9 +5,10 @@ use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
 use super::factor::{Shape, across, unit};
+use crate::engine::Vector;
 use crate::error::ensure;
 use crate::particles::system::System;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 use crate::{Random, Result};
 
 /// Places the particles of molecules. Those in none may keep their `points`.

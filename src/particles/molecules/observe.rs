@@ -2,8 +2,9 @@
 
 use super::factor::{Factor, Shape};
 use super::topology::Topology;
+use crate::engine::Vector;
 use crate::particles::system::System;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 use crate::{Cost, Dtype, Layout};
 
 #[derive(Clone, Copy, Debug)]

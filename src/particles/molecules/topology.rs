@@ -1,9 +1,10 @@
 //! Which particles are joined, and which pairs are excluded.
 
 use super::factor::{Factor, Shape};
+use crate::engine::Vector;
 use crate::error::ensure;
 use crate::particles::interaction::Interaction;
-use crate::space::{PeriodicBox, Point, Vector};
+use crate::space::{PeriodicBox, Point};
 use crate::{Bias, Result, Substance};
 
 const MOST_EXCLUSIONS: usize = 3;

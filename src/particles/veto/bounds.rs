@@ -9,11 +9,12 @@ use super::charges::Long;
 use super::far::{CellTable, covers};
 use super::near::Passage;
 use super::{Room, Scan, Tables, Tuning};
+use crate::engine::{Vector, gap, offsets};
 use crate::particles::cells::{Cells, Tag, square_of};
 use crate::particles::mesh::Mesh;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
-use crate::space::{Point, Vector, gap, offsets};
+use crate::space::Point;
 use crate::{Interaction, PerPair, Random, Streams, Substance, Tabulated};
 
 const SAMPLES: usize = 12;

@@ -2,13 +2,14 @@
 
 use super::near::Profiles;
 use crate::engine::thinning::AliasTable;
+use crate::engine::{Vector, gap, offsets};
 use crate::particles::PairPotential;
 use crate::particles::ewald::CoulombField;
 use crate::particles::ewald::Octet;
 use crate::particles::mesh::Mesh;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
-use crate::space::{PeriodicBox, Vector, gap, offsets};
+use crate::space::PeriodicBox;
 use crate::{Json, json};
 
 /// The potential of a unit charge at the centre of a uniform ball of the opposite charge, times `sign`.

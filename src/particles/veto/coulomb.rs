@@ -7,9 +7,9 @@ use super::charges::{Charges, Long};
 use super::scan::{Room, Scan, Tally, mean_rate};
 use crate::engine::machine::prefetch;
 use crate::engine::thinning::{choose, confirm, exponential};
+use crate::engine::{Vector, offsets};
 use crate::particles::cells::Tag;
 use crate::particles::ewald::Octet;
-use crate::space::{Vector, offsets};
 use crate::{Random, Result};
 
 /// Candidates lie all over the box, so a batch takes each step together and its fetches overlap. Those after a

@@ -7,9 +7,9 @@
 use super::bins::{SHIFT, bin_of, edge, origin};
 use crate::Random;
 use crate::engine::thinning::{AliasTable, choose};
+use crate::engine::{Vector, gap, offsets};
 use crate::particles::cells::{Cells, Tag, square_of};
 use crate::particles::mesh::{Mesh, Place};
-use crate::space::{Vector, gap, offsets};
 
 /// More than single precision errs by in a distance, in the mesh's unit.
 pub const FUZZ: f64 = 2e-4;

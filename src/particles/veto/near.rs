@@ -7,10 +7,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8};
 
 use super::bins::{SHIFT, bin_of, edge, origin};
+use crate::engine::Vector;
 use crate::engine::thinning::{choose, confirm, exponential};
 use crate::particles::cells::{Found, LANES};
 use crate::particles::radial::{Radial, Step};
-use crate::space::Vector;
 use crate::{Random, Result};
 
 const INWARD: usize = 0;

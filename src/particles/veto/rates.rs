@@ -5,9 +5,10 @@ use rand::RngExt;
 
 use super::charges::Long;
 use super::{Room, Scan, Tables, Tally, Tuning};
+use crate::engine::{Vector, offsets};
 use crate::particles::cells::{Cells, Tag};
 use crate::particles::system::System;
-use crate::space::{Point, Vector, offsets};
+use crate::space::Point;
 use crate::{Interaction, Streams, Substance};
 
 const LENGTH: f64 = 1e-4;

@@ -7,13 +7,14 @@ use super::coulomb::Candidate;
 use super::far::{CellTable, Veto};
 use super::near::{CERTAIN, Passage, Profiles, Spans};
 use super::tables::Tables;
+use crate::engine::Vector;
 use crate::engine::thinning::{confirm, exponential};
 use crate::particles::cells::{Cells, Found, Tag};
 use crate::particles::ewald::Octet;
 use crate::particles::mesh::Place;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 use crate::{Random, Result};
 
 /// Scratch space.

@@ -8,11 +8,12 @@ use rand::RngExt;
 
 use super::far::{FUZZ, Veto, covers};
 use crate::Random;
+use crate::engine::Vector;
 use crate::engine::thinning::choose;
 use crate::particles::cells::{Cells, Tag};
 use crate::particles::mesh::{Mesh, Place};
 use crate::particles::radial::Radial;
-use crate::space::{Vector, ball_volume};
+use crate::space::ball_volume;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Tail {

@@ -1,8 +1,9 @@
 //! The molecule in flight.
 
 use crate::Random;
+use crate::engine::Vector;
 use crate::particles::system::System;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 
 /// The most atoms in a molecule.
 pub const MOST_ATOMS: usize = 12;

@@ -4,7 +4,7 @@
 
 use std::f64::consts::PI;
 
-use crate::space::{Vector, offsets};
+use crate::engine::{Vector, offsets};
 
 const POWER: usize = 7;
 /// 4 pi times the density at the centre, for the radius 1: 17!! / (2^7 7!).

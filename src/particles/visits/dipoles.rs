@@ -11,13 +11,13 @@
 use super::World;
 use super::body::{Atom, Body, Field, MOST_ATOMS, Next};
 use super::plan::{Split, Units};
+use crate::engine::Vector;
 use crate::engine::thinning::{choose, confirm, exponential};
 use crate::particles::cells::{Cells, Tag};
 use crate::particles::mesh::Mesh;
 use crate::particles::molecules::Shape;
 use crate::particles::system::System;
 use crate::particles::veto::{CellTable, Tally};
-use crate::space::Vector;
 use crate::{Random, Result};
 
 /// The thermal widths by which the tables let each bond stretch, and all of a molecule's together.

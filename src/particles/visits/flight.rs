@@ -7,12 +7,13 @@ use super::dipoles::Partners;
 use super::leftovers::Drizzle;
 use super::plan::Plan;
 use super::surroundings::Surroundings;
+use crate::engine::Vector;
 use crate::particles::cells::{Cells, Tag};
 use crate::particles::chain::Ledger;
 use crate::particles::ewald::Octet;
 use crate::particles::molecules::{Factor, Shape, factor_event};
 use crate::particles::system::System;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 use crate::{Random, Result};
 
 /// A body lands after this many straight stretches at the latest, so that a run can pause.

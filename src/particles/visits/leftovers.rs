@@ -6,11 +6,12 @@ use super::neighbors::unlisted_core;
 use super::plan::{Plan, Split};
 use super::ripples::Ripples;
 use crate::engine::thinning::{choose, confirm, exponential};
+use crate::engine::{Vector, offsets};
 use crate::particles::ewald::Octet;
 use crate::particles::mesh::{Mesh, Place};
 use crate::particles::system::System;
 use crate::particles::veto::{CellTable, Tail, Veto};
-use crate::space::{Point, Vector, offsets};
+use crate::space::Point;
 use crate::{Random, Result};
 
 #[derive(Debug)]

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use super::body::draw_velocities;
 use super::flight::{Flight, MOST_STRETCHES};
 use super::plan::{Plan, narrowest_bond};
+use crate::engine::Vector;
 use crate::engine::pacing::{Watchdog, retimed};
 use crate::particles::cells::Cells;
 use crate::particles::chain::{Ledger, Motion, Shared};
 use crate::particles::ewald::Octet;
 use crate::particles::molecules::ensure_apart;
 use crate::particles::system::System;
-use crate::space::Vector;
 use crate::{Counters, Random, Result, Stop};
 
 /// A visit is tuned to this many events for each atom, which lies on a broad measured optimum.

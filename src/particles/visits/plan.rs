@@ -8,11 +8,12 @@ use super::dipoles::Dipoles;
 use super::leftovers::Leftovers;
 use super::ripples::Spectrum;
 use crate::Result;
+use crate::engine::Vector;
 use crate::error::ensure;
 use crate::particles::mesh::Mesh;
 use crate::particles::molecules::Shape;
 use crate::particles::system::System;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 
 /// In spacings: the near cloud's radius at which lists and waves take equally long for 648 atoms, and its limits.
 const RADIUS: f64 = 3.6;

@@ -6,9 +6,10 @@ use super::body::{Body, Field};
 use super::plan::Split;
 use crate::particles::ewald::{Octet, Waves, contract};
 
+use crate::engine::Vector;
 use crate::engine::machine::widest;
 use crate::particles::system::System;
-use crate::space::{Point, Vector};
+use crate::space::Point;
 
 /// Atoms go through the waves this many at once.
 const BATCH: usize = 3;

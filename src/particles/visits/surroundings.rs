@@ -9,11 +9,11 @@ use super::body::{Body, Field, MOST_ATOMS, Next};
 use super::neighbors::{Shell, Stiffness, gather};
 use super::plan::Plan;
 use super::ripples::Ripples;
+use crate::engine::Vector;
 use crate::engine::thinning::{choose, confirm, exponential};
 use crate::particles::cells::{Cells, Found};
 use crate::particles::ewald::Octet;
 use crate::particles::system::System;
-use crate::space::Vector;
 use crate::{Random, Result};
 
 const INNER: usize = 0;

@@ -11,11 +11,12 @@ use super::flight::Flight;
 use super::leftovers::omitted_gradient;
 use super::plan::{Plan, Split};
 use super::ripples::Ripples;
+use crate::engine::{Vector, offsets};
 use crate::particles::cells::Cells;
 use crate::particles::mesh::Mesh;
 use crate::particles::system::System;
 use crate::particles::veto::Tally;
-use crate::space::{Point, Vector, offsets};
+use crate::space::Point;
 use crate::{Bonds, Interaction, PerPair, Random, Stop, Streams, Substance};
 
 const TRIMERS: usize = 16;

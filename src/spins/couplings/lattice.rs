@@ -10,9 +10,8 @@ use rand::Rng;
 
 use super::MOST_SPINS;
 use crate::engine::machine::widest;
-use crate::engine::{fresh_seed, hash};
+use crate::engine::{fresh_seed, hash, offsets};
 use crate::error::ensure;
-use crate::space::offsets;
 use crate::{Result, Streams};
 
 /// The signs of each site's strongest couplings are kept at hand, up to this rank.

@@ -7,12 +7,11 @@ mod sums;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::engine::Symmetric;
+use crate::engine::{Symmetric, Vector};
 pub use lattice::{Lattice, LatticeOptions};
 pub use sums::Pairs;
 
 use crate::error::ensure;
-use crate::space::Vector;
 use crate::{Json, Result, json};
 
 const MOST_SPINS: usize = 1 << 26;

@@ -4,8 +4,8 @@ use rustfft::num_complex::Complex64;
 use rustfft::{FftDirection, FftPlanner};
 
 use super::lattice::{Lattice, Offset, Sense};
+use crate::engine::Vector;
 use crate::engine::machine::widest;
-use crate::space::Vector;
 use crate::{Result, Stop};
 
 /// From this many offsets on, the FFT is faster.
