@@ -47,8 +47,8 @@ pub use run::{
     Along, Annealed, Annealing, Bias, Callback, Chain, Checkpoint, Clusters, Configuration, Cost, Domain,
     Dtype, Function, Layout, Measurement, Metropolis, Model, Normal, Observable, Preconditioner, Process,
     Progress, Refreshment, ReplicaStats, Run, Rungs, Sampler, SavedSimulation, Series, Settings, Simulation,
-    Source, Stage, Tempered, Tempering, Thermal, Trace, Values, drive, parallel_tempering,
-    population_annealing, sample, scan,
+    Source, Stage, Tempered, Tempering, Thermal, Trace, drive, parallel_tempering, population_annealing,
+    sample, scan,
 };
 pub use serde_json::{Value as Json, json};
 pub use space::{Aspect, Start};

@@ -30,7 +30,7 @@ def test_a_cold_glass_matches_enumeration(tuned):
     log_z, energy = np.transpose([glass(temperature) for temperature in tuned])
     assert_near(tuned.estimate("energy"), energy, 0.03)
     assert_near(tuned.free_energy, log_z[-1] - log_z, 0.03)
-    assert_near(tuned.log_z(), log_z, 0.03)
+    assert_near(tuned.anneal_log_z(), log_z, 0.03)
     assert_near(tuned[0.15].estimate("magnetization"), glass(0.15, SPINS.mean(axis=1))[1], 0.005)
 
 

@@ -23,7 +23,7 @@ from .interactions import Coulomb, HardCore, Interaction, InversePower, LennardJ
 from .lattice import LatticeGas
 from .magnets import binder_ratio, overlap, specific_heat, susceptibility
 from .model import Model
-from .molecules import Water, dielectric_constant, polymers, water
+from .molecules import dielectric_constant, polymers, water
 from .observables import Observable
 from .particles import Particles
 from .perfect import Strauss
@@ -42,6 +42,7 @@ from .samplers import (
     Metropolis,
     MolecularDynamics,
     Overrelaxation,
+    Process,
     Sampler,
     ZigZag,
 )
@@ -101,6 +102,7 @@ __all__ = [
     "Overrelaxation",
     "Particles",
     "PowerLaw",
+    "Process",
     "Profile",
     "ReactionCoordinate",
     "Sampler",
@@ -112,7 +114,6 @@ __all__ = [
     "Tabulated",
     "Tempered",
     "Trace",
-    "Water",
     "Weighted",
     "ZigZag",
     "__version__",

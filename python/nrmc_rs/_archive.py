@@ -1,5 +1,6 @@
 """Nested values as NumPy's .npz: a JSON header, whose arrays are further members. Nothing is pickled."""
 
+import contextlib
 import json
 import os
 from collections.abc import Mapping
@@ -70,6 +71,13 @@ def unpack(file: IO[bytes], kind: str, path: Path) -> dict[str, Any]:
             return {name: _decode(value, members) for name, value in body.items()}
         except KeyError as error:
             raise ValueError(f"{path} is damaged: {error}") from error
+
+
+def kind_of(path: Path) -> str | None:
+    """What a file says that it is. `unpack` reports damage."""
+    with contextlib.suppress(Exception), np.load(path, allow_pickle=False) as members:
+        return str(json.loads(members["header"].item())["format"])
+    return None
 
 
 def _decode(value: Any, members: Mapping[str, Any]) -> Any:

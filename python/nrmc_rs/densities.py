@@ -39,9 +39,9 @@ class Density(Model):
     def _rank(self, values: Floats) -> int:
         return 1
 
-    def energy(self, x: ArrayLike) -> Any:
+    def energy(self, configuration: ArrayLike) -> Any:
         """Minus the log density at the temperature 1, not normalised, for a point or a stack of them."""
-        return self._energies(np.atleast_1d(floats("x", x)))
+        return self._energies(np.atleast_1d(floats("configuration", configuration)))
 
 
 class Gaussian(Density):

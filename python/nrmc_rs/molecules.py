@@ -1,6 +1,6 @@
 """Ready-made molecules."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,11 @@ from .trace import Trace
 _BOLTZMANN, _COULOMB = 0.0019872043, 332.06371
 # Molecules per cubic angstrom at 1 g/cm^3.
 _PER_GRAM = 0.602214076 / 18.01528
+
+
+def _ensure_kelvin(temperature: float) -> None:
+    if not 20 <= temperature <= 5000:
+        raise ValueError(f"temperature is in kelvin, from 20 to 5000, got {temperature}")
 
 
 class Water(Particles):
@@ -60,8 +65,7 @@ class Water(Particles):
             raise ValueError(
                 f"density is in g/cm^3, up to 2.5, and box in angstrom; got {density:.4g} g/cm^3"
             )
-        if not 20 <= temperature <= 5000:
-            raise ValueError(f"temperature is in kelvin, from 20 to 5000, got {temperature}")
+        _ensure_kelvin(temperature)
         species, kinds = np.unique(rows.reshape(-1, 3), axis=0, return_inverse=True)
         charge, epsilon, sigma = np.vstack([[-0.82, 0.1554253, 3.165492], [0.41, 0, 0], species]).T
         types, oxygens = np.r_[np.tile([0, 1, 1], molecules), kinds + 2], 3 * np.arange(molecules)[:, None]
@@ -92,6 +96,11 @@ class Water(Particles):
         vars(self).update(vars(model))
         names = ("O", "H", *(f"Ion{k + 1}" for k in range(len(species))))
         self._freeze(arguments, box=model.box, type_names=names)
+
+    def at_temperature(self, temperature: float) -> Self:
+        """The same water at another temperature, in kelvin."""
+        _ensure_kelvin(temperature)
+        return super().at_temperature(temperature)
 
     def __repr__(self) -> str:
         ions = f" and {self.n - 3 * self.molecules} ions" if self.n > 3 * self.molecules else ""

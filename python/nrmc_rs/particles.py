@@ -144,12 +144,12 @@ class Particles(Model):
         """The rows of all `Dihedral` terms."""
         return self._rows(Dihedral, 4)
 
-    def energy(self, positions: ArrayLike) -> Any:
+    def energy(self, configuration: ArrayLike) -> Any:
         """The total potential energy of positions of shape ``(n, dim)``, or an array for ``(..., n, dim)``.
 
         It is infinite if hard cores overlap.
         """
-        return self._energies(floats("positions", positions))
+        return self._energies(floats("configuration", configuration))
 
 
 def _substance(

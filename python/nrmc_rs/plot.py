@@ -16,8 +16,9 @@ from ._extras import require
 from .couplings import Lattice
 from .curve import Scan
 from .estimates import estimate
+from .frame import Frame
 from .hard import HardDisks
-from .io.frame import Frame, Source, frames_of
+from .io._frames import Source, frames_of
 from .simulation import Simulation
 from .spins import Spins
 from .trace import Quantity, Trace

@@ -24,7 +24,7 @@ class EventChain(Sampler):
         variant: How the chain turns at a collision. ``None`` is the fastest for the model. In
             ``"molecular"`` chains, whole small molecules with charges fly in turn.
         chain_length: The mean distance between resamplings of the moving particle and its direction, in the
-            model's unit of length; for spins, the mean angle.
+            model's unit of length; for spins, the mean angle. For molecular chains, the path of one visit.
         reversible: For straight chains: move both ways along each axis, which restores detailed balance.
         lifting: Who goes on after an event of three or more particles. ``None`` is the ratio rule.
     """

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._archive import PathLike, as_path, pack, unpack
 from ._arrays import Floats, floats
+from .frame import Frame
 from .model import Absent, Model, model_core
 from .observables import Observed, as_observable
 from .samplers import Sampler, sampler_core, sampler_named
@@ -17,7 +18,6 @@ from .trace import Trace
 
 if TYPE_CHECKING:
     from ._core import _Given
-    from .io import Frame
 
 _MODEL = "nrmc model"
 
@@ -149,9 +149,9 @@ def configurations(initial: Initial, model: Model) -> "list[_Given]":
         if not initial.last:
             raise ValueError("this trace holds no last configurations to start from")
         return [(configuration, _sides(initial.model)) for configuration in initial.last]
-    if hasattr(initial, "positions") and hasattr(initial, "box"):
-        return [(floats("initial", initial.positions), list(initial.box))]
-    if isinstance(initial, Sequence) and any(isinstance(one, Trace | Simulation) for one in initial):
+    if isinstance(initial, Frame):
+        return [(initial.positions, list(initial.box))]
+    if isinstance(initial, Sequence) and any(isinstance(one, Trace | Simulation | Frame) for one in initial):
         return [given for one in initial for given in configurations(one, model)]
     values = floats("initial", initial)  # type: ignore[arg-type]
     several = isinstance(model, Model) and values.ndim == model._rank(values) + 1 and len(values)

@@ -48,9 +48,9 @@ class Spins(Model):
                 return len(shape)
         return values.ndim
 
-    def energy(self, spins: ArrayLike) -> Any:
+    def energy(self, configuration: ArrayLike) -> Any:
         """The energy of a configuration, or an array of them for a stack of configurations."""
-        return self._energies(floats("spins", spins))
+        return self._energies(floats("configuration", configuration))
 
 
 class Ising(Spins):

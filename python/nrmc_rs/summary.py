@@ -7,7 +7,7 @@ from typing import Any
 from ._extras import require
 from .estimates import Estimate, rounded
 
-_WARNING = "UNRELIABLE: the run is too short for its own tau, or its replicas disagree. Take more draws."
+_WARNING = "UNRELIABLE: the run is too short for its tau, its replicas disagree, or nothing ever varied."
 
 
 class Summary(Mapping[Hashable, Estimate]):

@@ -42,7 +42,7 @@ class Tempered(Scan[Key]):
         mean, error, tau, ess, r_hat, reliable = np.array(found["free_energies"]).T
         self.free_energy = Estimate(mean, error, tau, ess, r_hat, reliable != 0)
 
-    def log_z(self, **annealing: Any) -> Estimate:
+    def anneal_log_z(self, **annealing: Any) -> Estimate:
         """The logarithm of each rung's partition function.
 
         Swaps give only differences, so this runs `population_annealing` on the hot end, with these keywords.

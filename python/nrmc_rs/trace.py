@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, TypeAlias
 from numpy.typing import ArrayLike, NDArray
 
 from . import _labelled
-from ._archive import PathLike, as_path, store, unpack
+from ._archive import PathLike, as_path, kind_of, store, unpack
 from ._arrays import Floats
 from ._joining import joined
 from .estimates import Estimate, as_draws, estimate, jackknife
@@ -162,9 +162,13 @@ class Trace(Mapping[str, NDArray[Any]]):
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        """The trace that was saved. A damaged file, or one from a newer version, raises `ValueError`."""
-        with (path := as_path(path)).open("rb") as file:
-            return cls(**unpack(file, cls._FORMAT, path))
+        """The trace that was saved, with any weights. A damaged or newer file raises `ValueError`."""
+        classes, kind = [cls], kind_of(path := as_path(path))
+        for one in classes:
+            classes += one.__subclasses__()
+        own = next((one for one in classes if kind == one._FORMAT), cls)
+        with path.open("rb") as file:
+            return own(**unpack(file, own._FORMAT, path))
 
     @classmethod
     def concat(cls, traces: "Iterable[Trace]", along: Literal["draws", "replicas"] = "draws") -> Self:

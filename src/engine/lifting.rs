@@ -6,7 +6,30 @@
 
 use rand::RngExt;
 
-use super::{Random, Vector};
+use super::{Random, Variant, Vector};
+
+/// The velocity of `other`, once `active` has met it with `v`, whose dot product with `normal` is `approach`.
+/// Newtonian chains keep the `velocities` of all particles.
+#[inline(always)]
+pub fn onward<const D: usize>(
+    variant: Variant,
+    ([active, other], velocities): ([usize; 2], &mut [Vector<D>]),
+    (v, approach): (Vector<D>, f64),
+    (normal, inverse_square): (Vector<D>, f64),
+    random: &mut Random,
+) -> Vector<D> {
+    match variant {
+        Variant::Straight => v,
+        Variant::Newtonian | Variant::Molecular => {
+            let resting = velocities[other];
+            let passed = transfer(approach - resting.dot(normal), normal, inverse_square);
+            velocities[active] = v - passed;
+            resting + passed
+        }
+        Variant::Reflective => reflect(v, normal, inverse_square),
+        Variant::Forward => forward(v, normal, inverse_square, random),
+    }
+}
 
 /// Reflective: keeps the component along the normal and reverses the rest.
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! A sparse symmetric matrix without its diagonal: the couplings of spins, or those of Gaussian coordinates.
 
+use crate::Result;
 use crate::error::ensure;
-use crate::{Result, fingerprint};
 
 #[derive(Debug)]
 pub struct Symmetric {
@@ -134,10 +134,10 @@ impl Symmetric {
         self.partners.len()
     }
 
-    /// Of the places, and of the values.
-    pub fn fingerprints(&self) -> [String; 2] {
+    /// The places of its entries, counted row by row, and their values.
+    pub fn contents(&self) -> [Vec<f64>; 2] {
         let places = (0..self.size())
             .flat_map(|i| self.row(i).0.iter().map(move |&j| (i * self.size() + j as usize) as f64));
-        [fingerprint(&places.collect::<Vec<_>>()), fingerprint(&self.couplings)]
+        [places.collect(), self.couplings.clone()]
     }
 }

@@ -21,14 +21,21 @@ pub fn exponential(random: &mut Random) -> f64 {
     Exp1.sample(random)
 }
 
-/// The time to the next point of a Poisson process whose rate is the positive part of `start + slope * time`.
+/// When the positive part of the rate `start + slope * time` has summed to `area`, and that rate then.
+#[inline(always)]
+pub fn arrival_after(start: f64, slope: f64, area: f64) -> (f64, f64) {
+    let (twice, rate) = (2.0 * area, start.max(0.0));
+    let idle = std::hint::select_unpredictable(start < 0.0, -start / slope.max(0.0), 0.0);
+    let last = (rate * rate + slope * twice).sqrt();
+    let time = idle + twice / (rate + last);
+    // NaN is from a falling rate, which reaches zero first.
+    (std::hint::select_unpredictable(time >= 0.0, time, f64::INFINITY), last)
+}
+
+/// The time to the next point of a Poisson process with such a rate.
 #[inline(always)]
 pub fn arrival(start: f64, slope: f64, random: &mut Random) -> f64 {
-    let (twice, rate) = (2.0 * exponential(random), start.max(0.0));
-    let idle = std::hint::select_unpredictable(start < 0.0, -start / slope.max(0.0), 0.0);
-    let time = idle + twice / (rate + (rate * rate + slope * twice).sqrt());
-    // NaN is from a falling rate, which reaches zero first.
-    std::hint::select_unpredictable(time >= 0.0, time, f64::INFINITY)
+    arrival_after(start, slope, exponential(random)).0
 }
 
 /// The quantiles of the exponential distance, with which it can be compared to a length without being computed.
@@ -132,7 +139,6 @@ impl<T> AliasTable<T> {
     }
 
     /// The items with their bounds.
-    #[cfg(test)]
     pub fn items(&self) -> &[(T, f64)] {
         &self.items
     }

@@ -81,17 +81,13 @@ impl<const D: usize, const RULE: u8> Collisions<D, RULE> {
             let per_square = if PLAIN { per_plain_square } else { mixed() };
             now.virial += approach * ray.inverse_square;
             now.active = other;
-            now.velocity = match RULE {
-                NEWTONIAN => {
-                    let resting = velocities[other];
-                    let passed = lifting::transfer(approach - resting.dot(normal), normal, per_square);
-                    velocities[active] = velocity - passed;
-                    resting + passed
-                }
-                REFLECTIVE => lifting::reflect(velocity, normal, per_square),
-                FORWARD => lifting::forward(velocity, normal, per_square, random),
-                _ => velocity,
-            };
+            now.velocity = lifting::onward(
+                Variant::ALL[RULE as usize],
+                ([active, other], velocities),
+                (velocity, approach),
+                (normal, per_square),
+                random,
+            );
             behind = Some((active, packing.depart(active, step, axis)));
         }
         if let Some((mover, to)) = behind {

@@ -218,7 +218,7 @@ impl<const D: usize> HardParticles<D> {
                 }
                 _ => self.boxed(from, |packing, path| Collisions::<D, NEWTONIAN>::new(packing, path, chain)),
             },
-            Sampler::Metropolis(Metropolis { step }) | Sampler::FactorizedMetropolis(Metropolis { step }) => {
+            Sampler::Metropolis(Metropolis { step }) => {
                 self.boxed(from, |packing, path| Trials::new(packing, path, step))
             }
             Sampler::MolecularDynamics => self.boxed(from, |_, path| Dynamics::new(path)),

@@ -145,19 +145,9 @@ fn lift<const D: usize>(
     }
     // Particles that coincide have no normal, and any serves.
     let normal = if normal.square() > 0.0 { normal * along.signum() } else { velocity };
-    let per_square = normal.square().recip();
-    chains.flying.active = other;
-    chains.flying.velocity = match variant {
-        Variant::Straight => velocity,
-        Variant::Newtonian | Variant::Molecular => {
-            let resting = chains.velocities[other];
-            let passed = lifting::transfer((velocity - resting).dot(normal), normal, per_square);
-            chains.velocities[active] = velocity - passed;
-            resting + passed
-        }
-        Variant::Reflective => lifting::reflect(velocity, normal, per_square),
-        Variant::Forward => lifting::forward(velocity, normal, per_square, random),
-    };
+    let (pair, contact) = (([active, other], &mut chains.velocities[..]), (normal, normal.square().recip()));
+    (chains.flying.active, chains.flying.velocity) =
+        (other, lifting::onward(variant, pair, (velocity, velocity.dot(normal)), contact, random));
 }
 
 /// Hands the motion on inside a bonded factor.

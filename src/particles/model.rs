@@ -94,7 +94,7 @@ impl<const D: usize> Particles<D> {
         let system = &model.shared.system;
         ensure_room(system)?;
         if n <= PROVED_SIZE && (system.has_jumps() || !system.topology.molecules.is_empty()) {
-            generate(system, start, &mut Streams::new(0, "", 0).open("proof"), &Stop::default())?;
+            generate(system, (start, 0), &mut Streams::new(0, "", 0).open("proof"), &Stop::default())?;
         }
         Ok(model)
     }
@@ -358,7 +358,9 @@ impl<const D: usize> Model for Particles<D> {
         let points = match (initial, &self.origin) {
             (Some(configuration), _) => system.space.points(&configuration.values),
             (None, Origin::Given(points)) => points.clone(),
-            (None, Origin::Generated(start)) => generate(system, *start, &mut streams.open("start"), stop)?,
+            (None, Origin::Generated(start)) => {
+                generate(system, (*start, streams.replica()), &mut streams.open("start"), stop)?
+            }
         };
         self.assemble(sampler, (Beginning::Fresh(points, streams), stop))
     }

@@ -19,8 +19,8 @@ use crate::{Configuration, Error, Random, Result, Stop, Streams};
 type Closeness = (f64, [f64; 2]);
 const TOUCHING: Closeness = (2.0, [0.6, 0.42]);
 const TANGLED: Closeness = (1e3, [0.2, 0.1]);
-/// Below this Lindemann ratio, in the Einstein model, a crystal is taken to be stable.
-const CRYSTALLINE: f64 = 0.095;
+/// Lindemann ratios in the Einstein model. Below the first a crystal is stable, and below the second it may be.
+const CRYSTALLINE: [f64; 2] = [0.095, 0.13];
 
 /// The particles as spheres, with a contact distance for each pair of kinds.
 struct Bodies<'a, const D: usize> {
@@ -143,8 +143,9 @@ fn separated<const D: usize>(
     Ok(Some(bodies.cells.points))
 }
 
-/// Whether one kind of neutral particle is well inside the range where a close-packed crystal is stable.
-fn is_crystal<const D: usize>(system: &System<D>) -> bool {
+/// Whether one kind of neutral particle starts as a close-packed crystal. Where both phases can last, replicas take
+/// turns, so that a run that never leaves its first phase shows as a disagreement.
+fn is_crystal<const D: usize>(system: &System<D>, replica: usize) -> bool {
     let ([radial], true) =
         (system.radials(), system.charges.is_empty() && system.topology.factors.is_empty())
     else {
@@ -162,8 +163,10 @@ fn is_crystal<const D: usize>(system: &System<D>) -> bool {
     };
     let nearest = distances.iter().copied().fold(f64::INFINITY, f64::min);
     let stiffness = system.beta * distances.iter().map(laplacian).sum::<f64>() * nearest * nearest;
-    stiffness * CRYSTALLINE.powi(2) > (D * D) as f64
-        || ball_volume(D, radial.core / 2.0 / system.spacing) > COEXISTENCE[D - 2].1
+    let (freezing, melting) = COEXISTENCE[D - 2];
+    let (ratio, packing) =
+        if replica.is_multiple_of(2) { (CRYSTALLINE[1], freezing) } else { (CRYSTALLINE[0], melting) };
+    stiffness * ratio.powi(2) > (D * D) as f64 || ball_volume(D, radial.core / 2.0 / system.spacing) > packing
 }
 
 /// Refuses hard cores that no start could hold. Each particle has to itself a sphere of its own kind's core, shrunk
@@ -190,7 +193,7 @@ pub fn ensure_room<const D: usize>(system: &System<D>) -> Result<()> {
 /// A replica's own start. `None` is a lattice for a crystal, and disorder for all else.
 pub fn generate<const D: usize>(
     system: &System<D>,
-    start: Option<Start>,
+    (start, replica): (Option<Start>, usize),
     random: &mut Random,
     stop: &Stop,
 ) -> Result<Vec<Point<D>>> {
@@ -198,7 +201,7 @@ pub fn generate<const D: usize>(
     let lattice = Lattice::aligned(space.sides(), n);
     let starts = match start {
         Some(start) => [start; 3],
-        None if is_crystal(system) => [Start::Lattice, Start::Disordered, Start::Disordered],
+        None if is_crystal(system, replica) => [Start::Lattice, Start::Disordered, Start::Disordered],
         None => [Start::Disordered, Start::Disordered, Start::Lattice],
     };
     for start in starts {

@@ -10,7 +10,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBool;
 
 use crate::error::ensure;
-use crate::{Callback, Configuration, Dtype, Function, Layout, Observable, Series, Values};
+use crate::run::Values;
+use crate::{Callback, Configuration, Dtype, Function, Layout, Observable, Series};
 
 /// A count: an integer of any type, or a float such as `1e6`.
 pub fn whole(name: &str, value: &Bound<'_, PyAny>) -> PyResult<u64> {

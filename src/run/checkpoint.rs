@@ -60,7 +60,8 @@ impl Checkpoint {
     ///
     /// # Errors
     /// As for `claim`, and if this process does not see the folder.
-    pub fn join(runs: &mut [Run], settings: &Settings, points: usize, stop: &Stop) -> Result<Self> {
+    #[cfg(feature = "python")]
+    pub(crate) fn join(runs: &mut [Run], settings: &Settings, points: usize, stop: &Stop) -> Result<Self> {
         if let Some(folder) = shelve(runs, settings, points)? {
             ensure!(
                 folder.join(MANIFEST).exists(),

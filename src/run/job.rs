@@ -201,13 +201,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The last replica to finish a pilot leg decides the next one for all.
-    fn arrive(&self, index: usize, leg: Leg) -> Result<Vec<usize>> {
-        let mut itinerary = lock(&self.itinerary);
-        itinerary.waiting.push(index);
-        if itinerary.waiting.len() < self.plan.replicas {
-            return Ok(Vec::new());
-        }
+    /// For each monitor, the draws of the latest pilot leg.
+    fn pilots(&self) -> Vec<Vec<f64>> {
         let mut pilots = vec![Vec::new(); self.plan.monitors.len()];
         for replica in &self.replicas {
             let cursor = &lock(replica).cursor;
@@ -218,8 +213,18 @@ impl<'a> Run<'a> {
                 pilot.extend(tape.held.chunks(layout.width()).map(|draw| draw.iter().map(term).sum::<f64>()));
             }
         }
+        pilots
+    }
+
+    /// The last replica to finish a pilot leg decides the next one for all.
+    fn arrive(&self, index: usize, leg: Leg) -> Result<Vec<usize>> {
+        let mut itinerary = lock(&self.itinerary);
+        itinerary.waiting.push(index);
+        if itinerary.waiting.len() < self.plan.replicas {
+            return Ok(Vec::new());
+        }
         let is_warm = self.replicas.iter().all(|replica| lock(replica).is_warm());
-        itinerary.legs.push(self.plan.warmup.next_leg(leg, (&pilots, is_warm), self.plan.replicas)?);
+        itinerary.legs.push(self.plan.warmup.next_leg(leg, (&self.pilots(), is_warm), self.plan.replicas)?);
         for replica in &self.replicas {
             lock(replica).cursor.begin_next_leg();
         }
@@ -231,7 +236,8 @@ impl<'a> Run<'a> {
     /// # Errors
     /// If the draws cannot be read back.
     pub fn into_trace(self) -> Result<Trace> {
-        let leg = self.last_leg();
+        let (leg, pilots) = (self.last_leg(), self.pilots());
+        let pilot_leg = leg.and(lock(&self.itinerary).legs.iter().rev().nth(1).copied());
         let mut replicas: Vec<_> = self.replicas.iter().map(lock).collect();
         let mut draws = if leg.is_some() { self.plan.draws } else { 0 };
         for replica in &replicas {
@@ -243,6 +249,9 @@ impl<'a> Run<'a> {
                 }
             }
         }
+        let sweeps = draws * leg.map_or(0, |leg| leg.interval);
+        let doubt =
+            pilot_leg.map_or(Ok(None), |leg| self.plan.warmup.doubt(leg, &pilots, replicas.len(), sweeps))?;
         let reports: Option<Vec<_>> = replicas.iter_mut().map(|replica| replica.report()).collect();
         let (stats, last) = reports.unwrap_or_default().into_iter().unzip();
         let mut series = Vec::new();
@@ -267,7 +276,7 @@ impl<'a> Run<'a> {
             interval: leg.map(|leg| leg.interval),
             stats,
             last,
-            doubts: Vec::new(),
+            doubts: doubt.into_iter().collect(),
         })
     }
 }

@@ -41,6 +41,7 @@ pub(crate) use settings::resolve_seed;
 pub use simulation::{SavedSimulation, Simulation};
 pub use tempering::{Rungs, Tempered, Tempering, parallel_tempering};
 pub use thermal::{Domain, Normal, Thermal};
-pub use trace::{ReplicaStats, Series, Trace, Values};
+pub(crate) use trace::Values;
+pub use trace::{ReplicaStats, Series, Trace};
 #[cfg(feature = "python")]
 pub(crate) use {annealing::anneal, measure::Gauge, tempering::temper, thermal::thermal};

@@ -51,6 +51,7 @@ pub(super) struct Cursor {
     column: usize,
     /// Per column, the totals at its previous draw. `None` until the leg's start is reached.
     marks: Option<Vec<Mark>>,
+    /// The draws of the latest pilot leg.
     pub pilot: Vec<Tape>,
     /// The counters at the end of warm-up.
     baseline: Option<Counters>,
@@ -194,7 +195,9 @@ impl Cursor {
     }
 
     pub fn begin_next_leg(&mut self) {
-        *self = Self { leg: self.leg + 1, sweeps: self.sweeps, seconds: self.seconds, ..Self::default() };
+        let pilot = std::mem::take(&mut self.pilot);
+        *self =
+            Self { leg: self.leg + 1, sweeps: self.sweeps, seconds: self.seconds, pilot, ..Self::default() };
     }
 
     /// Takes the draw that is due, onto the tapes of `sink` or else into the pilot. After an error it resumes at the

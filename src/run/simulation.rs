@@ -102,7 +102,7 @@ impl Simulation {
     ///
     /// # Errors
     /// As for [`Simulation::run`].
-    pub fn settle(&mut self, stop: &Stop) -> Result<()> {
+    pub(crate) fn settle(&mut self, stop: &Stop) -> Result<()> {
         self.proceed(self.paused.into(), 0, stop)
     }
 

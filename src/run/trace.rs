@@ -8,7 +8,7 @@ use crate::{Counters, Estimate, Result, estimate};
 
 /// Where the values of a [`Series`] are.
 #[derive(Clone, Debug)]
-pub enum Values {
+pub(crate) enum Values {
     /// In memory, in row-major order of (replica, draw, entry).
     Memory(Vec<f64>),
     /// In a file of a checkpoint, in row-major order of (draw, replica, entry).
@@ -29,7 +29,7 @@ pub struct Series {
     /// Its draws per replica.
     pub draws: usize,
     /// The values. [`Series::draw`] reads them wherever they are.
-    pub values: Values,
+    pub(crate) values: Values,
 }
 
 impl Series {

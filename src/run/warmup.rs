@@ -17,6 +17,8 @@ const TIMES_IN_ALL: f64 = 40.0;
 const AGREEMENT: f64 = 1.1;
 /// Draws per autocorrelation time of the slowest monitor.
 const DRAWS_PER_TIME: f64 = 4.0;
+/// A run this many times as long as its warm-up is judged by its own draws alone.
+const FORGETTING: u64 = 16;
 
 /// A stretch of a run: advance to the sweep `start`, then take `draws` draws, `interval` sweeps apart.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,8 +62,14 @@ impl Warmup {
         }
     }
 
-    /// The leg after a pilot leg. Each of `pilots` is one scalar, with its replicas one after the other.
-    pub fn next_leg(&self, leg: Leg, (pilots, is_warm): (&[Vec<f64>], bool), replicas: usize) -> Result<Leg> {
+    /// The slowest autocorrelation time in a pilot leg, in sweeps, and whether more warm-up is needless. Each of `pilots`
+    /// is one scalar, with its replicas one after the other.
+    fn judge(
+        &self,
+        leg: Leg,
+        (pilots, is_warm): (&[Vec<f64>], bool),
+        replicas: usize,
+    ) -> Result<(f64, bool)> {
         let (end, draws) = (leg.warmup_end(), leg.pilot.unwrap_or(0) as usize);
         let (mut slowest, mut agree) = (0.0f64, is_warm);
         for pilot in pilots.iter().filter(|_| draws > 0) {
@@ -80,11 +88,36 @@ impl Warmup {
         // Replicas that each look settled and still disagree are stuck apart, as crystals with different
         // defects are. They get a longer chance, and then the estimates say so.
         let stuck = times >= 4.0 * TIMES_EACH && end >= self.limit / 16;
-        if self.sweeps.is_none() && end < self.limit && !(long_enough && agree || stuck) {
+        Ok((slowest, long_enough && agree || stuck))
+    }
+
+    /// The leg after a pilot leg.
+    pub fn next_leg(&self, leg: Leg, pilots: (&[Vec<f64>], bool), replicas: usize) -> Result<Leg> {
+        let (end, (slowest, is_done)) = (leg.warmup_end(), self.judge(leg, pilots, replicas)?);
+        if self.sweeps.is_none() && end < self.limit && !is_done {
             return Ok(self.pilot_leg(2 * end));
         }
         let automatic = ((slowest / DRAWS_PER_TIME).round() as u64).clamp(1, self.limit.max(end) / 256);
         Ok(Leg { start: end, interval: self.interval.unwrap_or(automatic.max(self.least)), pilot: None })
+    }
+
+    /// Why not to trust a run of so many `sweeps` after the last pilot leg, if automatic warm-up gave up there.
+    pub fn doubt(
+        &self,
+        leg: Leg,
+        pilots: &[Vec<f64>],
+        replicas: usize,
+        sweeps: u64,
+    ) -> Result<Option<String>> {
+        let end = leg.warmup_end();
+        let matters = self.sweeps.is_none() && end >= self.limit && sweeps / FORGETTING < end;
+        let is_known = pilots.iter().all(|pilot| !pilot.is_empty());
+        Ok((matters && is_known && !self.judge(leg, (pilots, true), replicas)?.1).then(|| {
+        format!(
+            "Automatic warm-up stopped at its limit of {end} sweeps, before the slowest mode had settled. Give a \
+             longer warmup, or take {FORGETTING} times as many sweeps in draws."
+        )
+    }))
     }
 
     /// The leg that takes pilot draws over the second half of the first `end` sweeps.

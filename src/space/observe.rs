@@ -140,17 +140,15 @@ impl<const D: usize> Geometric<D> {
                 Ok(())
             }
             Self::LocalPsi6 => local_psi6(grid, stop, |index, psi| out.as_chunks_mut().0[index] = psi),
-            Self::Rdf { r_max } => correlate(grid, *r_max, out, stop, |_, _| 1.0),
+            Self::Rdf { r_max } => correlate(grid, *r_max, (out, 1), stop, |_, _| (0, 1.0)),
             Self::PartialRdf { r_max, types, counts } => {
-                let (size, mut one) = (counts.len(), vec![0.0; out.len() / counts.len().pow(2)]);
-                for (a, b) in (0..size).flat_map(|a| (0..=a).map(move |b| (a, b))) {
-                    let pairs =
-                        if a == b { counts[a] * (counts[a] - 1.0) } else { 2.0 * counts[a] * counts[b] };
-                    let weight = (n * (n - 1)) as f64 / pairs.max(1.0);
-                    let matches =
-                        |i: usize, j: usize| (types[i].max(types[j]), types[i].min(types[j])) == (a, b);
-                    correlate(grid, *r_max, &mut one, stop, |i, j| weight * f64::from(matches(i, j)))?;
-                    for (matrix, &value) in out.chunks_mut(size * size).zip(&one) {
+                let size = counts.len();
+                correlate(grid, *r_max, (out, size * size), stop, |i, j| (types[i] * size + types[j], 1.0))?;
+                for matrix in out.chunks_mut(size * size) {
+                    for (a, b) in (0..size).flat_map(|a| (0..=a).map(move |b| (a, b))) {
+                        let pairs = 2.0 * counts[a] * (counts[b] - f64::from(a == b));
+                        let value = (matrix[a * size + b] + matrix[b * size + a]) * (n * (n - 1)) as f64
+                            / pairs.max(1.0);
                         (matrix[a * size + b], matrix[b * size + a]) = (value, value);
                     }
                 }
@@ -159,7 +157,9 @@ impl<const D: usize> Geometric<D> {
             Self::G6 { r_max } => {
                 let mut psi = vec![[0.0; 2]; n];
                 local_psi6(grid, stop, |index, value| psi[index] = value)?;
-                correlate(grid, *r_max, out, stop, |i, j| psi[i][0] * psi[j][0] + psi[i][1] * psi[j][1])
+                correlate(grid, *r_max, (out, 1), stop, |i, j| {
+                    (0, psi[i][0] * psi[j][0] + psi[i][1] * psi[j][1])
+                })
             }
             Self::StructureFactor(shells) => shells.measure(grid, out, stop),
         }

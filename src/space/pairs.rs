@@ -14,22 +14,23 @@ pub fn ball_volume(dimension: usize, radius: f64) -> f64 {
     }
 }
 
-/// Sums `weight(i, j)` over the pairs in each of `out.len()` equal bins up to `r_max`, which is at most half
-/// the shortest side, and divides by the number of pairs that an ideal gas has there: N (N - 1) / 2 times
-/// the shell's share of the volume.
+/// Sums over the pairs in equal bins up to `r_max`, which is at most half the shortest side, and divides by the number
+/// of pairs that an ideal gas has there: N (N - 1) / 2 times the shell's share of the volume. A bin is `width` entries
+/// of `out`, and `term(i, j)` says which of them a pair adds to, and what.
 pub fn correlate<const D: usize>(
     grid: &Grid<D>,
     r_max: f64,
-    out: &mut [f64],
+    (out, width): (&mut [f64], usize),
     stop: &Stop,
-    weight: impl Fn(usize, usize) -> f64,
+    term: impl Fn(usize, usize) -> (usize, f64),
 ) -> Result<()> {
     let (space, points) = (grid.space(), grid.points());
-    let per_length = out.len() as f64 / r_max;
+    let per_length = (out.len() / width) as f64 / r_max;
     out.fill(0.0);
     let mut add = |i: usize, j: usize, square: f64| {
-        if let Some(bin) = out.get_mut((square.sqrt() * per_length) as usize) {
-            *bin += weight(i, j);
+        let (entry, weight) = term(i, j);
+        if let Some(sum) = out.get_mut((square.sqrt() * per_length) as usize * width + entry) {
+            *sum += weight;
         }
     };
     // The grid visits a pair twice and empty cells too, so it pays only for a small part of the box.
@@ -60,9 +61,10 @@ pub fn correlate<const D: usize>(
         }
     }
     let pair_density = (points.len() * (points.len() - 1) / 2) as f64 / space.volume();
-    for (bin, sum) in out.iter_mut().enumerate() {
+    for (bin, sums) in out.chunks_mut(width).enumerate() {
         let ball = |edge: usize| ball_volume(D, edge as f64 / per_length);
-        *sum /= pair_density * (ball(bin + 1) - ball(bin));
+        let ideal = pair_density * (ball(bin + 1) - ball(bin));
+        crate::engine::linear::scale(sums, ideal.recip());
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ use super::system::System;
 use crate::engine::Vector;
 use crate::engine::chains::{Chains, Crowd, Flying};
 use crate::engine::pacing::retimed;
-use crate::engine::thinning::{choose, confirm, exponential};
+use crate::engine::thinning::{arrival_after, choose, confirm, exponential};
 use crate::{Counters, EventChain, Random, Result, Variant};
 
 /// The longest mean angle between events that counts. In the heat, a sweep has fewer.
@@ -107,9 +107,8 @@ fn turn<const K: usize>(
         *budget -= 1 + effort(2 * row.head);
         // The last term covers the rounding of the rates.
         let (start, energy) = (rate + tail + 1e-14 * growth, exponential(random) / system.beta);
-        let bound = (start * start + 2.0 * growth * energy).sqrt();
-        let angle = 2.0 * energy / (start + bound);
-        if angle >= flying.left || angle.is_nan() {
+        let (angle, bound) = arrival_after(start, growth, energy);
+        if angle >= flying.left {
             circle.turn(std::mem::take(&mut flying.left));
             break None;
         }

@@ -22,8 +22,7 @@ pub fn brief<T: serde::Serialize + Copy>(values: &[T], real: impl Fn(T) -> f64) 
     }
 }
 
-/// Refuses `stored` if a field differs from that of `given`, and names the first. A field that only one of them
-/// has is passed over.
+/// Refuses `stored` if it differs from `given` in one of the fields that `given` has, and names the first difference.
 pub fn ensure_same(stored: &Value, given: &Value, path: &Path) -> Result<()> {
     difference(stored, given, "", 0.0).map_or(Ok(()), |difference| {
         Err(Error::Invalid(format!(
@@ -35,11 +34,23 @@ pub fn ensure_same(stored: &Value, given: &Value, path: &Path) -> Result<()> {
 
 fn difference(stored: &Value, given: &Value, name: &str, tolerance: f64) -> Option<String> {
     match (stored, given) {
-        (Value::Object(stored), Value::Object(given)) => given.iter().find_map(|(key, given)| {
-            // A callback's results may differ in their last digits from one machine to the next.
-            let tolerance = if key == "callback_results" { 1e-6 } else { tolerance };
-            difference(stored.get(key)?, given, format!("{name}.{key}").trim_start_matches('.'), tolerance)
-        }),
+        (Value::Object(stored), Value::Object(given)) => {
+            // A callback is known by the results that both have, which may differ in their last digits between machines.
+            let (is_callback, is_root) = (name.ends_with("callback_results"), name.is_empty());
+            let mut keys =
+                given.keys().chain(stored.keys().filter(|key| !is_root && !given.contains_key(*key)));
+            keys.find_map(|key| {
+                let [stored, given] =
+                    [stored, given].map(|side| side.get(key).or((!is_callback).then_some(&Value::Null)));
+                let name = format!("{name}.{key}");
+                difference(
+                    stored?,
+                    given?,
+                    name.trim_start_matches('.'),
+                    if is_callback { 1e-6 } else { tolerance },
+                )
+            })
+        }
         (Value::Array(stored), Value::Array(given)) if stored.len() == given.len() => {
             let mut pairs = stored.iter().zip(given).enumerate();
             pairs.find_map(|(k, (stored, given))| {

@@ -121,7 +121,7 @@ class TopToRandom(MarkovChain):
         The trace has each ``deck``, and the ``time`` that it took: n (1 + 1/2 + ... + 1/n) on average.
         """
         draws = count_of("draws", draws, 1, 10**8 // self.n)
-        rng = np.random.default_rng(seed := _core.Perfect(draws, seed, None, None).seed())
+        rng = np.random.default_rng(seed := _core.resolve_seed(seed))
         decks, times = np.tile(np.arange(self.n), (draws, 1)), np.zeros(draws, int)
         going = np.arange(draws)
         while len(going):

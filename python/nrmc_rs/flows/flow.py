@@ -180,7 +180,7 @@ class Flow:
         *,
         draws: int = 500,
         interval: int = 4,
-        warmup: int = 256,
+        warmup: int = 1024,
         retrain: int = 0,
         replicas: int = 16,
         observe: Observe | None = None,
@@ -195,23 +195,23 @@ class Flow:
         Args:
             sampler: For the local sweeps. ``None`` is the fastest for the model.
             interval: The local sweeps of each draw.
-            warmup: The draws of each replica that are dropped.
+            warmup: The local sweeps of each replica before the first draw, with proposals among them.
             retrain: Steps of training on the chains' own samples, during warm-up. They change a copy.
             draws, replicas, seed, progress: As for `nrmc_rs.sample`.
             observe, check: As for `importance_sample`.
         """
         draws, replicas = count_of("draws", draws, 1, _MOST_NUMBERS), count_of("replicas", replicas, 1, 4096)
         interval, seed = count_of("interval", interval, 1, 2**32), _core.resolve_seed(seed)
-        warmup = count_of("warmup", warmup, _ROUNDS, _MOST_NUMBERS)
+        dropped = -(-count_of("warmup", warmup, 1, _MOST_NUMBERS) // (_ROUNDS * interval))
         course = Course(-(-count_of("retrain", retrain, 0, 10**8) // _ROUNDS), 128, 1e-3, True)
-        wanted, samples = self._requests(observe, replicas * max(draws, warmup)), self._check(check)
+        wanted, samples = self._requests(observe, replicas * max(draws, dropped)), self._check(check)
         chart, network, flow, random = self._chart, self._network, self._precise, _stream(seed, "chains")
         chains = Chains(chart, sampler, self._starts(replicas, random), interval, random)
         with Progress(progress) as bar:
             for _ in range(_ROUNDS):
                 for simulation in chains.simulations:
                     simulation.warm_up(64)
-                seen = chains.run(flow, warmup // _ROUNDS)
+                seen = chains.run(flow, dropped)
                 if course.steps:
                     network = fit(
                         network, chart, course, chart.points(seen), random, lambda _: bar.report(0, 0, True)
@@ -232,6 +232,7 @@ class Flow:
             model=self.model,
             sampler=chains.simulations[0].sampler,
             seed=seed,
+            warmup=_ROUNDS * dropped * interval,
             interval=interval,
             doubts=doubts,
         )

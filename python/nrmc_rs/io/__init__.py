@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._archive import PathLike, as_path
+from ..frame import Frame
 from . import _gsd, _lammps, _xyz
-from .frame import Frame, Source, frames_of
+from ._frames import Source, frames_of
 
 __all__ = ["Frame", "read", "write"]
 

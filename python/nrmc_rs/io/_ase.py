@@ -6,7 +6,8 @@ import numpy as np
 
 from .._arrays import Floats
 from .._extras import require
-from .frame import Frame, in_space
+from ..frame import Frame
+from ._frames import in_space
 
 
 def geometry(atoms: Any, dim: int | None, origin: Floats) -> tuple[Floats, Floats]:

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from .._extras import require
-from ._joints import WIDTHS, typed
-from .frame import Frame, diameters_by_type, in_space, plain_names
+from .._joints import WIDTHS, typed
+from ..frame import Frame
+from ._frames import diameters_by_type, in_space, plain_names
 
 
 def read(path: Path, frame: int, dim: int | None, atom_style: str | None) -> Frame:

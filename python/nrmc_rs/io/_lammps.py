@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from .._extras import require
+from .._joints import WIDTHS, molecule_numbers, typed
+from ..frame import Frame
 from ._ase import atoms_of, geometry
-from ._joints import WIDTHS, molecule_numbers, typed
-from .frame import Frame, diameters_by_type, plain_names
+from ._frames import diameters_by_type, plain_names
 
 _TITLE = "nrmc_rs "
 # LAMMPS cuts longer lines.

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._extras import require
+from ..frame import Frame
 from ._ase import atoms_of, geometry
-from .frame import Frame, plain_names
+from ._frames import plain_names
 
 # Other names of the columns that are read. ASE refuses species that are not elements, so they are hidden.
 _COLUMNS = {"species": "label", "diameters": "diameter", "radii": "radius", "z": "Z"}

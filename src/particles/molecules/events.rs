@@ -2,7 +2,7 @@
 
 use super::factor::{Corners, Factor, Ramp, Shape};
 use crate::engine::Vector;
-use crate::engine::thinning::{choose, confirm, exponential};
+use crate::engine::thinning::{arrival_after, choose, confirm, exponential};
 use crate::particles::ewald::Octet;
 use crate::particles::radial::Radial;
 use crate::particles::system::System;
@@ -138,12 +138,11 @@ pub fn factor_event<'a, const D: usize>(
         let Ramp { horizon, start, growth } =
             ramp(system, factor, &after(travel), velocities, limit - travel);
         let energy = temperature * exponential(random);
-        let wait = 2.0 * energy / (start + (start * start + 2.0 * growth * energy).sqrt());
+        let (wait, bound) = arrival_after(start, growth, energy);
         // Within rounding of a singular point the bound is no number, and that stretch is passed.
         if wait < horizon && wait > 0.0 {
             travel += wait;
-            let (gradients, bound) =
-                (evaluate(system, factor, &after(travel), room).1, start + growth * wait);
+            let gradients = evaluate(system, factor, &after(travel), room).1;
             let rate = (0..4).map(|k| gradients[k].dot(velocities[k])).sum();
             if confirm(rate, bound, bound * choose(1, random).1)? {
                 return Ok(Some(Event { travel, factor, gradients }));

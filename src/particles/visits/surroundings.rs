@@ -10,7 +10,7 @@ use super::neighbors::{Shell, Stiffness, gather};
 use super::plan::Plan;
 use super::ripples::Ripples;
 use crate::engine::Vector;
-use crate::engine::thinning::{choose, confirm, exponential};
+use crate::engine::thinning::{arrival_after, choose, confirm, exponential};
 use crate::particles::cells::{Cells, Found};
 use crate::particles::ewald::Octet;
 use crate::particles::system::System;
@@ -136,9 +136,9 @@ impl<const D: usize> Surroundings<D> {
             let margin = 1e-14 * growth * plan.split.near.radius;
             let (start, energy) =
                 (total(&lines, 0) + margin + growth * time, exponential(random) / system.beta);
-            let bound = (start.max(0.0).powi(2) + 2.0 * growth * energy).sqrt();
-            time += if start > 0.0 { 2.0 * energy / (start + bound) } else { (bound - start) / growth };
-            if time >= end || time.is_nan() {
+            let (wait, bound) = arrival_after(start, growth, energy);
+            time += wait;
+            if time >= end {
                 return Ok(false);
             }
             *candidates += 1;

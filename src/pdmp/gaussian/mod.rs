@@ -112,7 +112,7 @@ impl Gaussian {
         let precision = if n <= 4 {
             (0..n).map(row).collect()
         } else {
-            json!([brief(diagonal, f64::from), couplings.fingerprints()])
+            json!([brief(diagonal, f64::from), couplings.contents().map(|part| crate::fingerprint(&part))])
         };
         json!({"name": "Gaussian", "mean": brief(&self.mean, f64::from), "scales": null, "precision": precision})
     }

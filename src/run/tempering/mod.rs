@@ -76,6 +76,14 @@ pub fn parallel_tempering(
     settings: &Settings,
     options: &Tempering,
 ) -> Result<Tempered> {
+    if let Rungs::Temperatures(models) = rungs {
+        let common = |model: &dyn Model| Ok(thermal(model, "tempering")?.at_temperature(1.0)?.describe());
+        let all = models.iter().map(|model| common(model.as_ref())).collect::<Result<Vec<_>>>()?;
+        ensure!(
+            all.iter().all(|one| *one == all[0]),
+            "these models differ in more than their temperatures: use Rungs::Models"
+        );
+    }
     let driver = &mut |runs: &[Run], _| drive(runs, settings, &mut |_| Ok(()));
     let (tempered, failure) = temper(rungs, (sampler, settings, options), &Stop::default(), driver)?;
     failure.map_or(Ok(tempered), Err)

@@ -73,7 +73,7 @@ impl Couplings {
     ) -> Result<Self> {
         ensure!((1..=MOST_SPINS).contains(&n), "there must be 1 to {MOST_SPINS} spins, got {n}");
         let matrix = Symmetric::new("couplings", n, entries, |_, _, largest| 1e-12 * largest)?;
-        let description = json!({ "name": "Matrix", "n": n, "entries": matrix.fingerprints() });
+        let description = json!({ "name": "Matrix", "n": n, "entries": matrix.contents().map(|part| crate::fingerprint(&part)) });
         Ok(Self { graph: Arc::new(Graph::Matrix(matrix)), description })
     }
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._arrays import floats
+from ._arrays import floats
 
 Indices: TypeAlias = NDArray[np.int64]
 
