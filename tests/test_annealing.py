@@ -21,10 +21,9 @@ def test_a_cold_glass_matches_enumeration(tmp_path):
     assert np.all(1 / annealed.stats["largest_family"] <= annealed.stats["effective_families"])
     assert np.all(annealed.stats["effective_families"] <= annealed.stats["families"])
     annealed.save(tmp_path / "annealed")
-    again = nr.Annealed.load(tmp_path / "annealed")
+    again = nr.Trace.load(tmp_path / "annealed")
     assert (again.log_z.mean, repr(again.summary())) == (annealed.log_z.mean, repr(annealed.summary()))
-    with pytest.raises(ValueError, match="annealed"):
-        nr.Trace.load(tmp_path / "annealed")
+    assert isinstance(again, nr.Annealed)
 
 
 def test_z_is_unbiased_however_small_the_populations():
@@ -88,7 +87,7 @@ def test_ctrl_c_is_answered():
         (nr.HardDisks(8, 0.1), {}, ValueError, "energy"),
         (GLASS, {"population": 1}, ValueError, "population"),
         (GLASS, {"population": 2**30}, MemoryError, "GB"),
-        (GLASS, {"overlap": 1}, ValueError, "overlap"),
+        (GLASS, {"survival": 1}, ValueError, "survival"),
         (GLASS, {"hottest": 0.1}, ValueError, "hottest"),
         (GLASS, {"reference": nr.Gaussian()}, ValueError, "for a density"),
         (MIXTURE, {"reference": nr.Gaussian()}, ValueError, "2 coordinates"),

@@ -22,7 +22,9 @@ class Annealed(Weighted):
 
     Attributes:
         stages: Arrays with an entry for each temperature on the way: ``beta``, which is 1 / kT, and
-            ``sweeps``; and with a row for each population, ``log_z`` and the mean ``energy``.
+            ``sweeps``; and with a row for each population, ``log_z`` and the mean ``energy``. For a density
+            that starts from a reference, ``beta`` is the model's share of the log density, and ``energy`` is
+            the reference's log density less the model's.
         stats: For each population, its ``families``, which descend from one member at the start; the share
             of the ``largest_family``; the ``family_entropy``; and the ``effective_families``, which is 1 over
             the chance that two members are of one family.
@@ -55,7 +57,7 @@ def population_annealing(
     population: int = 1000,
     replicas: int = 16,
     sweeps: int | None = None,
-    overlap: float = 0.8,
+    survival: float = 0.8,
     hottest: float | None = None,
     reference: Gaussian | None = None,
     observe: Observe | None = None,
@@ -73,7 +75,7 @@ def population_annealing(
         population: The members of each population.
         replicas: Independent populations, whose scatter gives the errors.
         sweeps: Of each member at each temperature. ``None`` is until the energies are decorrelated.
-        overlap: The effective share of a population that each step leaves. More makes smaller steps.
+        survival: The effective share of a population that each step leaves. More makes smaller steps.
         hottest: A finite temperature to start at, from chains. Z is then over its value there.
         reference: Where a density starts: a `Gaussian` with `scales`, which must reach all modes. ``None`` is
             a hundred times as wide as the valley of the initial point.
@@ -84,7 +86,7 @@ def population_annealing(
         if not isinstance(reference, Gaussian) or (scales := vars(reference).get("scales")) is None:
             raise TypeError(f"reference must be a Gaussian with scales, got {reference!r:.80}")
         normal = reference.mean.tolist(), (scales * reference.temperature**0.5).tolist()
-    options = {"population": population, "replicas": replicas, "sweeps": sweeps, "overlap": overlap}
+    options = {"population": population, "replicas": replicas, "sweeps": sweeps, "survival": survival}
     options = {
         **options,
         "seed": seed,

@@ -86,7 +86,7 @@ pub fn anneal<'py>(
         population: whole("population", &options.get_item("population")?)? as usize,
         replicas: whole("replicas", &options.get_item("replicas")?)? as usize,
         sweeps: optional("sweeps")?,
-        overlap: options.get_item("overlap")?.extract()?,
+        survival: options.get_item("survival")?.extract()?,
         hottest: options.get_item("hottest")?.extract()?,
         reference: reference.map(|(mean, scales)| Normal { mean, scales }),
         observe: observables(observe)?,

@@ -1,7 +1,9 @@
 //! Population annealing (Hukushima and Iba 2003; Machta 2010): cool, resample, stir, and again.
 
+mod mixture;
 mod pilot;
 mod population;
+mod renewal;
 mod report;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,6 +11,7 @@ use std::sync::{Arc, Mutex};
 
 use population::Population;
 use rayon::prelude::*;
+use renewal::Renewal;
 pub use report::{Annealed, Stage};
 
 use super::job::lock;
@@ -23,6 +26,8 @@ use crate::{
 };
 
 const MOST_STAGES: usize = 100_000;
+/// The share of fresh members that are swept all the same, to find what their mixture lacks.
+const SCOUTS: f64 = 1.0 / 16.0;
 
 /// The settings of [`population_annealing`].
 #[derive(Clone)]
@@ -34,7 +39,7 @@ pub struct Annealing {
     /// The sweeps of each member at each temperature; by default, until the energies have forgotten what they were.
     pub sweeps: Option<u64>,
     /// The effective share of a population that each step leaves. More makes smaller steps.
-    pub overlap: f64,
+    pub survival: f64,
     /// The temperature to start at, from chains. Z is then over its value there. By default it is infinite.
     pub hottest: Option<f64>,
     /// What a density starts from; by default, a law a hundred times as wide as the valley of its initial point.
@@ -53,7 +58,7 @@ impl Default for Annealing {
             population: 1000,
             replicas: 16,
             sweeps: None,
-            overlap: 0.8,
+            survival: 0.8,
             hottest: None,
             reference: None,
             observe: None,
@@ -144,11 +149,11 @@ pub(crate) fn anneal(
 
 impl Annealing {
     fn validate(&self, thermal: &dyn Thermal) -> Result<()> {
-        let (&Self { population, replicas, overlap, .. }, sweeps) = (self, self.sweeps.unwrap_or(1));
+        let (&Self { population, replicas, survival, .. }, sweeps) = (self, self.sweeps.unwrap_or(1));
         ensure!((2..=1 << 30).contains(&population), "population must be 2 to 2^30, got {population}");
         ensure!((2..1 << 16).contains(&replicas), "replicas must be 2 to 65535, got {replicas}");
         ensure!((1..=1 << 32).contains(&sweeps), "sweeps must be from 1 to 2^32, got {sweeps}");
-        ensure!((0.01..=0.999).contains(&overlap), "overlap must be from 0.01 to 0.999, got {overlap}");
+        ensure!((0.01..=0.999).contains(&survival), "survival must be from 0.01 to 0.999, got {survival}");
         let (hottest, own) = (self.hottest.unwrap_or(f64::MAX), thermal.temperature());
         ensure!(
             hottest > own && hottest.is_finite(),
@@ -237,8 +242,9 @@ impl Descent<'_> {
 
         let (mut pilot, mut stages) = (populations.remove(0), Vec::<Stage>::new());
         let (mut beta, end) = (settings.hottest.map_or(0.0, f64::recip), thermal.temperature().recip());
+        let mut renewal = Renewal::new(thermal, Streams::new(seed, "population", 0).open("mixture"));
         while beta < end {
-            let step = pilot.step(settings.overlap, end - beta);
+            let step = pilot.step(settings.survival, end - beta);
             let next = if step < end - beta { (beta + step).min(end) } else { end };
             if next <= beta || stages.len() == MOST_STAGES {
                 return Err(Error::Stuck(format!(
@@ -252,17 +258,24 @@ impl Descent<'_> {
                 Streams::new(seed, "population", index).part(stages.len())
             });
             pilot.cool(step);
+            let is_fresh = renewal
+                .as_mut()
+                .map_or(Ok(false), |renewal| renewal.plan(&mut pilot, beta, thermal, stop))?;
+            // At the end all are swept, to part copies and to show a lag.
+            let share = if is_fresh && beta < end && settings.sweeps.is_none() { SCOUTS } else { 1.0 };
             let mut chain = pilot::tuned(&pilot, model.as_ref(), &sampler, &streams(0), stop)?;
-            let sweeps = match settings.sweeps {
-                Some(sweeps) => pilot.stir(chain.as_mut(), thermal, sweeps, stop).map(|()| sweeps)?,
+            let sweeps = match settings.sweeps.or(is_fresh.then_some(1)) {
+                Some(sweeps) => pilot.stir(chain.as_mut(), thermal, (sweeps, 1.0), stop).map(|()| sweeps)?,
                 None => pilot::stir(&mut pilot, chain.as_mut(), thermal, stop)?,
             };
             let (tuned, marks) = (chain.save()?, pilot::marks(&pilot));
             let follow = |(index, population): (usize, &mut Population)| {
                 let (energy, mut chain) = (population.cool(step), model.restore(&sampler, &tuned, stop)?);
                 chain.reseed(&streams(1 + index));
+                renewal.iter().try_for_each(|renewal| renewal.renew(population, thermal, stop).map(drop))?;
                 let before = population.standing(&marks);
-                population.stir(chain.as_mut(), thermal, sweeps, stop)?;
+
+                population.stir(chain.as_mut(), thermal, (sweeps, share), stop)?;
                 self.sweeps.fetch_add(sweeps * settings.population as u64, Ordering::Relaxed);
                 Ok((origin + population.log_z, energy, population.standing(&marks) - before))
             };

@@ -104,7 +104,7 @@ impl Annealed {
         if drift > LARGEST_DRIFT && count >= FEWEST_POPULATIONS {
             doubts.push(format!(
                 "The populations lag behind the temperature: sweeps shift their energies by {drift:.0} errors. Take \
-                 more sweeps, a larger overlap, or a closer reference."
+                 more sweeps, a larger survival, or a closer reference."
             ));
         }
         if self.start.is_some_and(|start| start.r_hat > 1.1) {
