@@ -117,7 +117,7 @@ fn densities() -> Result<Vec<Pair>> {
         Density::gaussian_from_precision(&[1.0, 0.0, -2.0], entries, stop)?.with_temperature(2.0)?;
     let data = ([0.3, 1.0, -1.0, 0.5, 2.0, -0.7, 0.1, 0.2, -0.4, -1.5], [true, false, true, true, false]);
     let regression =
-        |subsample| Density::logistic_regression((&data.0, &data.1), 1.0, true, Some(subsample), stop);
+        |subsample| Density::logistic_regression((&data.0, &data.1), &[1.0], true, Some(subsample), stop);
     let plain = Process::default();
     let diagonal = Process { preconditioner: Some(Preconditioner::Diagonal), ..plain };
     let timed = Process { refresh_time: Some(3.0), sweep_time: Some(1.0), ..plain };

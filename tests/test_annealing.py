@@ -2,7 +2,17 @@
 
 import numpy as np
 import pytest
-from barriers import GLASS, MIXTURE, SPINS, assert_near, glass, on_the_right, pair_of_particles
+from barriers import (
+    DOUBLE_WELL,
+    GLASS,
+    MIXTURE,
+    SPINS,
+    WELL_WEIGHTS,
+    assert_near,
+    glass,
+    on_the_right,
+    pair_of_particles,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special
@@ -32,6 +42,13 @@ def test_z_is_unbiased_however_small_the_populations():
     exact = np.log((2 * np.cosh(1)) ** 6 + (2 * np.sinh(1)) ** 6)
     assert abs(annealed.log_z.mean - exact) < 4 * annealed.log_z.error < 0.08
     assert annealed.log_weights.mean() < exact - 0.2
+
+
+def test_fresh_draws_leave_z_unbiased_however_small_the_populations():
+    options = {"population": 4, "replicas": 4000, "observe": [], "seed": 1}
+    annealed = nr.population_annealing(DOUBLE_WELL, reference=nr.Gaussian([0, 0], 2), **options)
+    assert abs(annealed.log_z.mean - np.log(WELL_WEIGHTS.sum())) < 4 * annealed.log_z.error < 0.08
+    assert annealed.log_weights.mean() < annealed.log_z.mean - 8 * annealed.log_z.error
 
 
 @pytest.mark.parametrize("reference", [None, nr.Gaussian([0, 0], 8)], ids=["chosen", "given"])
@@ -119,10 +136,10 @@ def test_weights_are_never_dropped():
 
 
 def test_populations_that_lag_are_noticed():
-    # No member of the reference is near the mode, so all populations move towards it alike.
-    far = nr.population_annealing(
-        nr.Gaussian([12.0]), nr.Metropolis(step=0.3), reference=nr.Gaussian(), sweeps=1, seed=1
-    )
+    # No member of the reference is near the mode, so all populations move towards it alike. With fewer
+    # coordinates, a mixture would take them there.
+    model, reference = nr.Gaussian(12.0 * np.eye(33)[0]), nr.Gaussian(np.zeros(33))
+    far = nr.population_annealing(model, nr.Metropolis(step=0.05), reference=reference, sweeps=1, seed=1)
     assert "lag behind" in repr(far.summary())
     assert not far.log_z.reliable
 

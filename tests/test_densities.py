@@ -165,6 +165,9 @@ REFUSED = [
     (lambda: nr.LogisticRegression(X, Y[1:]), "40 rows, but y has 39"),
     (lambda: nr.LogisticRegression(X[:0], Y[:0]), "at least one row"),
     (lambda: nr.LogisticRegression(X, Y, 0), "prior_scale"),
+    (lambda: nr.LogisticRegression(X, Y, [1, 1, 1], True), "each of the 4 coefficients"),
+    (lambda: nr.LogisticRegression(X, Y + 2, success=5), "success must be one of"),
+    (lambda: nr.LogDensity(bell, [0, 0], names=["a"]), "1 names"),
     (lambda: nr.LogDensity(lambda x: (0.0, x[1:]), [1, 2]), r"shape \(2,\) of x, got \(1,\)"),
     (lambda: nr.LogDensity(lambda x: -x @ x, [1, 2]), r"the pair \(log_density, gradient\)"),
     (lambda: nr.LogDensity(lambda x: (-(x**2), -2 * x), [1, 2]), "one number"),
@@ -277,3 +280,29 @@ def test_a_saved_trace_leaves_large_data_out_and_keeps_its_labels(tmp_path):
     assert nr.Trace.concat([loaded, nr.sample(model, draws=5, initial=loaded, seed=2)]).draws == 25
     with pytest.raises(ValueError, match="build this model again"):
         nr.sample(loaded.model)
+
+
+def test_each_coefficient_may_have_its_own_prior():
+    scales = np.array([0.01, 100.0, 2.0])
+    own, rescaled = nr.LogisticRegression(X, Y, scales), nr.LogisticRegression(X * scales, Y, 1)
+    np.testing.assert_allclose(own.energy(X * scales), rescaled.energy(X))
+    found, known = (nr.sample(one, seed=k).estimate("x") for k, one in enumerate((own, rescaled)))
+    assert np.all(abs(found.mean / scales - known.mean) < 4 * np.hypot(found.error / scales, known.error))
+    assert "prior does much to set x[0]" in repr(nr.sample(own, seed=1).summary())
+    assert pickle.loads(pickle.dumps(own)) == own
+
+
+def test_the_success_can_be_chosen_and_is_named():
+    model = nr.LogisticRegression(X, np.where(Y, "churn", "stay"), success="churn")
+    np.testing.assert_array_equal(model.y, Y)
+    assert "log odds of 'churn'" in repr(nr.sample(pickle.loads(pickle.dumps(model)), draws=9).summary())
+    np.testing.assert_array_equal(nr.LogisticRegression(X, Y, success=0).y, ~Y)
+
+
+def test_named_coordinates_and_their_deviations():
+    model = nr.LogDensity(lambda x: (-x @ (x / [2, 18]), -x / [1, 9]), [0, 0], names=["a", "b"])
+    trace = nr.sample(model, seed=1)
+    assert trace.estimate("x[b]").sd == pytest.approx(trace["x"][..., 1].std(), rel=0.01)
+    assert trace.summary().to_pandas().loc["x[b]", "sd"] == pytest.approx(3, rel=0.06)
+    with pytest.raises(KeyError, match=r"x\[a\], x\[b\]"):
+        trace.estimate("x[c]")

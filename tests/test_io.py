@@ -226,3 +226,15 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "gsd.hoomd", None)
     with pytest.raises(ImportError, match=r"nrmc_rs\[io\]"):
         nr.io.write(tmp_path / "a.gsd", [[1, 1]], 3)
+
+
+def test_frames_start_a_mixture_only_in_its_own_order(tmp_path):
+    model = nr.Particles(8, 0.3, types=[0, 1] * 4)
+    nr.io.write(path := tmp_path / "biased.gsd", nr.Simulation(nr.Biased(model, nr.Distance(0, 1), 1.5, 1)))
+    frame, options = nr.io.read(path), {"draws": 1, "warmup": 0, "interval": 1, "replicas": 2, "seed": 1}
+    runs = [nr.sample(model, initial=start, **options) for start in ([frame, frame], frame.positions)]
+    np.testing.assert_allclose(runs[0].last, runs[1].last, atol=1e-3)
+    with pytest.raises(ValueError, match="other types"):
+        nr.sample(nr.Particles(8, 0.3, types=[0] * 4 + [1] * 4), initial=frame)
+    with pytest.raises(TypeError, match="no path"):
+        nr.sample(model, initial=path)

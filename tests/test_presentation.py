@@ -117,3 +117,23 @@ def test_a_curve_marks_its_unreliable_points(curve, ax):
     assert (ax.lines[-1].get_label(), list(ax.lines[-1].get_xdata())) == ("UNRELIABLE", [0.3])
     named = nr.plot.scan({r"$\bad$": curve[0.5], (1, 2): curve[0.3]}, ax=Figure().subplots())
     named.figure.draw_without_rendering()
+
+
+def test_an_estimator_gives_a_line_for_each_size(ax):
+    magnets = {(n, t): nr.Ising(nr.NearestNeighbor((n, n)), t) for n in (4, 6) for t in (3.0, 2.0)}
+    scan = nr.scan(magnets, seed=1)
+    ratios = [nr.binder_ratio(trace).mean for trace in scan.values()]
+    assert scan.estimate(nr.binder_ratio).mean.tolist() == ratios
+    nr.plot.scan(scan, nr.binder_ratio, ax)
+    assert [one.get_label() for one in ax.containers] == ["4", "6"]
+    assert ax.containers[1][0].get_xydata().tolist() == [[2, ratios[3]], [3, ratios[2]]]
+    assert scan.summary().to_pandas().loc[(6, 2.0, "energy"), "mean"] == scan[6, 2.0]["energy"].mean()
+    with pytest.raises(TypeError, match="For a scan"):
+        nr.binder_ratio(scan)
+
+
+def test_an_array_is_drawn_against_its_axis(trace, ax):
+    line = nr.plot.curve(trace, "rdf", ax).lines[0]
+    np.testing.assert_array_equal(line.get_data(), [trace.coords["r"], trace.estimate("rdf").mean])
+    with pytest.raises(ValueError, match="no axis"):
+        nr.plot.curve(trace, "pressure", ax)

@@ -134,6 +134,20 @@ def test_a_checkpoint_knows_the_interactions(tmp_path):
         short(nr.Particles(8, 0.3, interactions=nr.Tabulated([0, 1], [2, 0])), checkpoint=tmp_path / "run")
 
 
+@pytest.mark.parametrize("cutoffs", [(None, 1.4), (1.4, None)])
+def test_a_checkpoint_knows_a_cutoff_from_none(tmp_path, cutoffs):
+    first, second = (eight(nr.LennardJones(cutoff=cutoff)) for cutoff in cutoffs)
+    short(first, checkpoint=tmp_path / "run")
+    with pytest.raises(ValueError, match="cutoff"):
+        short(second, checkpoint=tmp_path / "run")
+
+
+def test_near_freezing_replicas_start_in_both_phases():
+    model = nr.Particles(224, 0.9, 2, 1.0, aspect="lattice")
+    order = abs(short(model, draws=1, warmup=0, interval=1, observe="psi6")["psi6"].ravel())
+    assert order[0] > 0.8 > 0.5 > order[1]
+
+
 def eight(*interactions, **more):
     return nr.Particles(8, more.pop("density", 0.1), interactions=interactions, **more)
 

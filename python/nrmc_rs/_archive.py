@@ -75,8 +75,8 @@ def unpack(file: IO[bytes], kind: str, path: Path) -> dict[str, Any]:
 
 def kind_of(path: Path) -> str | None:
     """What a file says that it is. `unpack` reports damage."""
-    with contextlib.suppress(Exception), np.load(path, allow_pickle=False) as members:
-        return str(json.loads(members["header"].item())["format"])
+    with contextlib.suppress(Exception), path.open("rb") as file:
+        return str(json.loads(np.load(file, allow_pickle=False)["header"].item())["format"])
     return None
 
 

@@ -9,6 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 Floats: TypeAlias = NDArray[np.float64]
 
 
+_HINTS = {
+    "types": ". For names, take np.unique(names, return_inverse=True)[1]",
+    "Frame": ". A frame holds them as frame.positions, frame.box, frame.types and frame.charges",
+}
+
+
 def floats(name: str, values: ArrayLike) -> Floats:
     """A read-only float64 copy of real numbers in any container, precision or layout."""
     try:
@@ -16,7 +22,8 @@ def floats(name: str, values: ArrayLike) -> Floats:
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "iuf":
-        raise TypeError(f"{name} must hold real numbers, got {values!r:.80}")
+        hint = _HINTS.get(name if array.dtype.kind in "US" else type(values).__name__, "")
+        raise TypeError(f"{name} must hold real numbers, got {values!r:.80}{hint}")
     array = np.array(array, dtype=np.float64, order="C")
     array.flags.writeable = False
     return array

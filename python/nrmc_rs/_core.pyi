@@ -145,7 +145,7 @@ def correlated_gaussian(
 def logistic_regression(
     x: _Floats,
     y: NDArray[np.bool_],
-    prior_scale: float,
+    prior_scales: list[float],
     intercept: bool,
     subsample: bool | None,
     temperature: float,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._extras import require
 
@@ -27,7 +28,7 @@ def _labels(trace: "Trace", name: str) -> dict[str, Any]:
     return {axis: known[axis] for axis, length in axes if len(known.get(axis, ())) == length > 0}
 
 
-def entries(trace: "Trace", name: str) -> Iterator[tuple[str, Any]]:
+def entries(trace: "Trace", name: str) -> Iterator[tuple[str, NDArray[Any]]]:
     """The draws of each entry of an array, under a name such as ``x[age]``."""
     labels, axes = _labels(trace, name), _dimensions(trace, name)[2:]
     labels = {axis: along for axis, along in labels.items() if len(set(along)) == len(along)}

@@ -1,6 +1,6 @@
 """Users' tables and labels as the numbers of a regression."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,8 +60,8 @@ def ensure_aligned(table: Any, labels: Any) -> None:
             )
 
 
-def outcomes(labels: Any) -> NDArray[np.bool_]:
-    """Whether each label is of the class that sorts last."""
+def outcomes(labels: Any, success: Hashable) -> tuple[NDArray[np.bool_], Hashable]:
+    """Whether each label is a success; and the name of those, unless it is a mere 0 or 1."""
     array = np.asarray(labels)
     array = array[:, 0] if array.shape[1:] == (1,) else array
     if array.ndim != 1:
@@ -84,6 +84,14 @@ def outcomes(labels: Any) -> NDArray[np.bool_]:
     is_plain = classes in ([], [0], [1], [0, 1])
     if not is_plain and (len(classes) != 2 or any(isinstance(one, float) and one % 1 for one in classes)):
         raise ValueError(f"y must hold labels of two classes, such as 0 and 1, but it has {classes!r:.80}")
-    successes: NDArray[np.bool_] = np.asarray(array == (1 if is_plain else classes[1]), bool)
+    if success is None:
+        success = 1 if is_plain else classes[1]
+    is_named = success not in (0, 1)
+    wanted = True if is_named and array.dtype == bool else success
+    if wanted not in ([0, 1] if is_plain else classes):
+        raise ValueError(f"success must be one of the labels {classes!r:.80}, got {success!r:.80}")
+    successes: NDArray[np.bool_] = np.asarray(array == wanted, bool)
     successes.flags.writeable = False
-    return successes
+    # As a plain value, which a file can hold.
+    name = success if isinstance(success, int | float) else str(success)
+    return successes, name if is_named else None

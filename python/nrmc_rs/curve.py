@@ -10,7 +10,7 @@ from ._extras import require
 from ._reweighting import reweighted
 from .estimates import Estimate, stack
 from .summary import Summary
-from .trace import Quantity, Trace
+from .trace import Estimator, Quantity, Trace
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -38,7 +38,7 @@ class Scan(Mapping[Key, Trace], Generic[Key]):
         """The seed that reproduces the scan."""
         return next((trace.seed for trace in self.values()), None)
 
-    def _along_keys(self, estimator: Callable[[Trace], Estimate]) -> Estimate:
+    def _along_keys(self, estimator: Estimator) -> Estimate:
         estimates = [estimator(trace) for trace in self.values()]
         if len(shapes := {np.shape(one.mean) for one in estimates}) > 1:
             raise ValueError(
@@ -46,8 +46,8 @@ class Scan(Mapping[Key, Trace], Generic[Key]):
             )
         return stack(estimates)
 
-    def estimate(self, quantity: Quantity) -> Estimate:
-        """`Trace.estimate` at every point."""
+    def estimate(self, quantity: Quantity | Estimator) -> Estimate:
+        """`Trace.estimate` at every point, as in ``scan.estimate(binder_ratio)``."""
         return self._along_keys(lambda trace: trace.estimate(quantity))
 
     def jackknife(self, function: Callable[..., ArrayLike], *quantities: Quantity) -> Estimate:
@@ -59,6 +59,7 @@ class Scan(Mapping[Key, Trace], Generic[Key]):
         return Summary(
             {(key, name): row for key in self for name, row in self[key].summary().items()},
             doubts=[doubt for trace in self.values() for doubt in trace.doubts],
+            with_sd=any(trace._is_itemized for trace in self.values()),
         )
 
     def reweight(self, quantity: Quantity, temperatures: ArrayLike) -> Estimate:

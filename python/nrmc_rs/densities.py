@@ -1,6 +1,6 @@
 """Densities on R^d: Gaussians, logistic regression, and your own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -115,13 +115,15 @@ class LogisticRegression(Density):
 
     Args:
         X: An array or a data frame, with a row for each observation. The columns are used as they are.
-        y: Labels of two classes. The success is the one that sorts last, such as ``True`` or 1, or the last
-            of ordered categories.
-        prior_scale: The standard deviation of each coefficient's normal prior, whose mean is zero.
-        intercept: Add a column of ones in front. Its coefficient has the same prior.
+        y: Labels of two classes.
+        prior_scale: The standard deviation of each coefficient's normal prior, whose mean is zero: one for
+            all, or one for each, with the intercept's first.
+        intercept: Add a column of ones in front.
         temperature: It divides the whole energy, the prior's too.
         subsample: Whether events come from single rows. Both ways are exact, and ``None`` is the faster.
         columns: Names for the columns. ``None`` is a data frame's own.
+        success: The label that counts as one. ``None`` is the one that sorts last, such as ``True`` or 1, or
+            the last of ordered categories. Where `y` holds booleans, this is only the name of ``True``.
 
     Attributes:
         is_subsampled: Whether events come from single rows.
@@ -129,29 +131,48 @@ class LogisticRegression(Density):
 
     X: Floats
     y: np.ndarray[Any, np.dtype[np.bool_]]
-    prior_scale: float
+    prior_scale: float | Floats
     intercept: bool
+    success: Hashable
     is_subsampled: bool
 
     def __init__(
         self,
         X: Any,
         y: Any,
-        prior_scale: float = 10.0,
+        prior_scale: ArrayLike = 10.0,
         intercept: bool = False,
         temperature: float = 1,
         *,
         subsample: bool | None = None,
         columns: Sequence[str] | None = None,
+        success: Hashable = None,
     ) -> None:
         ensure_aligned(X, y)
-        (X, columns), y = design_matrix(X, columns), outcomes(y)
-        core, is_subsampled = _core.logistic_regression(X, y, prior_scale, intercept, subsample, temperature)
-        arguments = {"X": X, "y": y, "prior_scale": float(prior_scale), "intercept": bool(intercept)}
-        arguments |= {"temperature": float(temperature), "subsample": subsample, "columns": columns}
+        (X, columns), (y, success) = design_matrix(X, columns), outcomes(y, success)
+        scales = _vector("prior_scale", prior_scale)
+        core, is_subsampled = _core.logistic_regression(
+            X, y, scales.ravel().tolist(), intercept, subsample, temperature
+        )
+        arguments = {"X": X, "y": y, "prior_scale": scales if scales.ndim else float(scales)}
+        arguments |= {"intercept": bool(intercept), "temperature": float(temperature), "subsample": subsample}
+        arguments |= {"columns": columns, "success": success}
         labels = {} if columns is None else {"coefficient": np.array(["intercept"] * intercept + [*columns])}
         axes = {"x": ("coefficient",)}
         self._freeze(arguments, _core=core, is_subsampled=is_subsampled, _dimensions=axes, _labels=labels)
+
+    def _notes(self, deviations: dict[str, float]) -> list[str]:
+        notes = [] if self.success is None else [f"x is for the log odds of {self.success!r}."]
+        priors = np.broadcast_to(self.prior_scale * self.temperature**0.5, self.n)
+        each = zip(
+            ((name, sd) for name, sd in deviations.items() if name.startswith("x[")), priors, strict=False
+        )
+        if held := [name for (name, sd), prior in each if sd > prior / 2]:
+            notes.append(
+                f"The prior does much to set {', '.join(held):.200}. If a column's values are just small, "
+                "rescale it, or widen its prior_scale."
+            )
+        return notes
 
     def _stored(self) -> Model:
         return self if self.X.size <= _MOST_STORED else Absent.of(self)
@@ -166,20 +187,27 @@ class LogDensity(Density):
             function of the type ``void(size_t n, double *x, double *gradient, double *log_density)``.
         initial: Where the chains start. The density must be positive there.
         temperature: It divides the log density.
+        names: One for each coordinate, to label the draws with.
     """
 
     fn: Callable[[Floats], tuple[float, ArrayLike]]
     initial: Floats
 
-    def __init__(self, fn: Any, initial: ArrayLike, temperature: float = 1) -> None:
+    def __init__(
+        self, fn: Any, initial: ArrayLike, temperature: float = 1, *, names: Sequence[str] | None = None
+    ) -> None:
         if not callable(fn):
             raise TypeError(f"fn must be a function that returns (log_density, gradient), got {fn!r:.80}")
         initial = np.atleast_1d(_vector("initial", initial))
+        if names is not None and len(names := tuple(map(str, names))) != len(initial):
+            raise ValueError(f"initial has {len(initial)} coordinates, but there are {len(names)} names")
         if (code := _compiled.machine_code(fn, initial)) is None:
             core = _core.interpreted_density(fn, _compiled.tidy, initial, temperature)
         else:
             core = _core.compiled_density(code.address, code, None, initial, temperature)
-        self._freeze({"fn": fn, "initial": initial, "temperature": float(temperature)}, _core=core)
+        arguments = {"fn": fn, "initial": initial, "temperature": float(temperature), "names": names}
+        axes, labels = ({"x": ("coordinate",)}, {"coordinate": np.array(names)}) if names else ({}, {})
+        self._freeze(arguments, _core=core, _dimensions=axes, _labels=labels)
 
     def _stored(self) -> Model:
         return Absent.of(self)

@@ -39,10 +39,15 @@ class Estimate:
             value = np.asarray(getattr(self, field.name))
             object.__setattr__(self, field.name, value if value.ndim else value.item())
 
+    @property
+    def sd(self) -> Any:
+        """The standard deviation of one draw; for a parameter, that of its posterior."""
+        return np.where(self.error == 0, 0.0, self.error * np.sqrt(self.ess))[()]
+
     def __repr__(self) -> str:
         if np.ndim(self.mean):
-            doubtful = np.count_nonzero(~self.reliable)
-            mark = f", {doubtful} of {self.mean.size} UNRELIABLE" if doubtful else ""
+            kinds = {"constant": self.error == 0, "UNRELIABLE": ~self.reliable & (self.error != 0)}
+            mark = "".join(f", {are.sum()} of {are.size} {kind}" for kind, are in kinds.items() if are.any())
             with np.printoptions(threshold=12):
                 return f"Estimate(mean={self.mean}, error={self.error}{mark})"
         mean, error = rounded(self.mean, self.error)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ._arrays import Floats
+from .curve import Scan
 from .estimates import Estimate
 from .spins import Spins
 from .trace import Trace
@@ -11,7 +12,8 @@ from .weighted import Weighted
 
 def _model(trace: Trace) -> Spins:
     if not isinstance(trace, Trace) or not isinstance(trace.model, Spins):
-        raise TypeError(f"expected a trace of Ising, XY or Heisenberg spins, got {trace!r:.80}")
+        hint = ". For a scan, pass this function to its estimate" if isinstance(trace, Scan) else ""
+        raise TypeError(f"expected a trace of Ising, XY or Heisenberg spins, got {trace!r:.80}{hint}")
     return trace.model
 
 
@@ -46,6 +48,8 @@ def binder_ratio(trace: Trace, quantity: str = "magnetization") -> Estimate:
 
     `quantity` may also be ``"overlap"``, in the trace that `overlap` returns.
     """
+    if not isinstance(trace, Trace):
+        _model(trace)
     square = (_size(trace) if quantity == "magnetization" else trace[quantity]) ** 2
     return trace.jackknife(lambda a, b: b / (a * a), lambda _: square, lambda _: square**2)
 

@@ -56,6 +56,10 @@ class Model(Value):
         vars(model).update(vars(self), **own, _core=core, _arguments=self._arguments | own)
         return model
 
+    def _notes(self, deviations: dict[str, float]) -> list[str]:
+        """What a summary says under rows that have these standard deviations."""
+        return []
+
     def _stored(self) -> "Model":
         """What a file holds for this model."""
         return self

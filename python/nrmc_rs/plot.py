@@ -6,7 +6,7 @@ These need the extra ``plot``.
 import itertools
 import numbers
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,19 +14,18 @@ from numpy.typing import ArrayLike, NDArray
 from ._arrays import Floats
 from ._extras import require
 from .couplings import Lattice
-from .curve import Scan
-from .estimates import estimate
+from .estimates import Estimate, estimate, stack
 from .frame import Frame
 from .hard import HardDisks
 from .io._frames import Source, frames_of
 from .simulation import Simulation
 from .spins import Spins
-from .trace import Quantity, Trace
+from .trace import Estimator, Quantity, Trace
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-__all__ = ["autocorrelation", "configuration", "scan", "spins", "trace"]
+__all__ = ["autocorrelation", "configuration", "curve", "scan", "spins", "trace"]
 
 # More disks than this are a few pixels each, and are drawn as an image.
 _MOST_DISKS = 20_000
@@ -161,6 +160,11 @@ def _image(ax: "Axes", frame: Frame, psi: NDArray[np.complex128]) -> Any:
     )
 
 
+def _name(quantity: object) -> str:
+    name = quantity if isinstance(quantity, str) else getattr(quantity, "__name__", "")
+    return _literal(name.replace("<lambda>", ""))
+
+
 def _series(source: Trace, quantity: Quantity | None) -> tuple[str, Floats, int]:
     """The label and the draws of one real number a draw, and the draws between its records."""
     if not isinstance(source, Trace):
@@ -170,9 +174,7 @@ def _series(source: Trace, quantity: Quantity | None) -> tuple[str, Floats, int]
         if quantity is None:
             raise ValueError(f"none of {list(source)} is one number a draw: give a function of the trace")
     values = source._evaluate(quantity)
-    label = _literal(
-        quantity if isinstance(quantity, str) else getattr(quantity, "__name__", "").replace("<lambda>", "")
-    )
+    label = _name(quantity)
     if values.ndim != 2 or not values.size:
         raise ValueError(f"a plot needs draws of one number each, but these have the shape {values.shape}")
     every = next(source.every[name] for name, array in source.items() if array.shape[1] == values.shape[1])
@@ -219,35 +221,63 @@ def autocorrelation(
     return ax
 
 
-def scan(
-    source: Mapping[Any, Trace], quantity: Quantity | None = None, ax: "Axes | None" = None, **style: Any
-) -> "Axes":
-    """The mean of a quantity, as for `trace`, against the keys of a scan, with error bars.
+def curve(source: Trace, name: str, ax: "Axes | None" = None, **style: Any) -> "Axes":
+    """The mean of an observable such as ``rdf`` against its axis, in a band of one error.
 
-    Unreliable points are crossed out, and those without draws left out.
-    `style` goes to Matplotlib's ``errorbar``.
+    `style` goes to Matplotlib's ``plot``.
+    """
+    if not isinstance(source, Trace):
+        raise TypeError(f"expected a Trace, got {source!r:.80}")
+    if source[name].ndim < 3 or name not in source.axes:
+        raise ValueError(f"'{name}' has no axis to be drawn against; these have: {list(source.axes)}")
+    found, places, ax = source.estimate(name), source.coords[source.axes[name]], _axes(ax)
+    for index in np.ndindex(found.mean.shape[1:]):
+        mean, error = found.mean[:, *index].real, found.error[:, *index]
+        (line,) = ax.plot(places, mean, **{"label": ", ".join(map(str, index)) or None, **style})
+        ax.fill_between(places, mean - error, mean + error, color=line.get_color(), alpha=0.3, linewidth=0)
+    if found.mean.ndim > 1:
+        ax.legend()
+    ax.set(xlabel=source.axes[name], ylabel=_literal(name))
+    return ax
+
+
+def _point(source: Trace, quantity: Quantity | Estimator | None) -> tuple[str, Estimate]:
+    """The label and the estimate of one real number."""
+    if callable(quantity) and isinstance(found := quantity(source), Estimate):
+        return _name(quantity), found
+    label, values, _ = _series(source, cast(Quantity | None, quantity))
+    return label, source._mean(values)
+
+
+def scan(
+    source: Mapping[Any, Trace],
+    quantity: Quantity | Estimator | None = None,
+    ax: "Axes | None" = None,
+    **style: Any,
+) -> "Axes":
+    """A mean, as for `trace`, or an estimate such as `binder_ratio`, against the keys of a scan.
+
+    Keys such as ``(size, temperature)`` give a line for each size. Unreliable points are crossed out, and
+    those without draws left out. `style` goes to Matplotlib's ``errorbar``.
     """
     if not all(isinstance(one, Trace) for one in source.values()):
         raise TypeError(f"expected a scan, or traces by key, got {source!r:.80}")
-    if not (source := {key: one for key, one in source.items() if one.draws}):
+    if not (points := {key: _point(one, quantity) for key, one in source.items() if one.draws}):
         raise ValueError("no point of the scan has any draws")
-    numeric = all(isinstance(key, numbers.Real) for key in source)
-    keys, ax = sorted(source) if numeric else list(source), _axes(ax)
-    found = Scan({key: source[key] for key in keys}).estimate(lambda one: _series(one, quantity)[1])
-    places = np.array([float(key) if numeric else _literal(key) for key in keys])
-    style = {"fmt": "o-" if numeric else "o", "capsize": 3, **style}
-    ax.errorbar(places, found.mean, found.error, **style)
-    if not found.reliable.all():
-        doubtful = ~found.reliable
-        ax.plot(
-            places[doubtful],
-            found.mean[doubtful],
-            "x",
-            color="red",
-            markersize=12,
-            label="UNRELIABLE",
-            zorder=3,
-        )
+    keys = [key if isinstance(key, tuple) and key else (key,) for key in points]
+    numeric = all(isinstance(key[-1], numbers.Real) for key in keys)
+    lines: dict[str, list[tuple[Any, Estimate]]] = {}
+    for (*rest, last), (_, found) in zip(keys, points.values(), strict=True):
+        place = float(last) if numeric else _literal(last)
+        lines.setdefault(", ".join(map(_literal, rest)), []).append((place, found))
+    ax = _axes(ax)
+    for name, line in lines.items():
+        places, each = zip(*(sorted(line, key=lambda one: one[0]) if numeric else line), strict=True)
+        found, look = stack(each), {"fmt": "o-" if numeric else "o", "capsize": 3, "label": name, **style}
+        ax.errorbar(np.array(places), found.mean, found.error, **look)
+    if bad := [(place, one.mean) for line in lines.values() for place, one in line if not one.reliable]:
+        ax.plot(*zip(*bad, strict=True), "x", color="red", markersize=12, label="UNRELIABLE", zorder=3)
+    if bad or any(lines):
         ax.legend()
-    ax.set(ylabel=_series(source[keys[0]], quantity)[0])
+    ax.set(ylabel=next(iter(points.values()))[0])
     return ax

@@ -1,6 +1,7 @@
 """One chain, run by hand, and the places where a chain can start."""
 
 import io
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -141,6 +142,20 @@ def _sides(model: Model | None) -> list[float] | None:
     return None if box is None else list(box)
 
 
+def _ensure_same_species(frame: Frame, model: Model) -> None:
+    """Particles pair up by position, so a mixture in another order would start scrambled."""
+    types: Any = getattr(model, "types", None)
+    if np.shape(types) == frame.types.shape:
+        kinds = [
+            len(np.unique(one, axis=-1).T) for one in (types, frame.types, np.stack([types, frame.types]))
+        ]
+        if min(kinds) > 1 and kinds[2] > max(kinds[:2]):
+            raise ValueError(
+                "the frame's particles have other types than the model's. Give the model types=frame.types, "
+                "or start from frame.positions to pass over them"
+            )
+
+
 def configurations(initial: Initial, model: Model) -> "list[_Given]":
     """The one or more configurations in `initial`, each with the box that it comes from, if known."""
     if isinstance(initial, Simulation):
@@ -149,7 +164,12 @@ def configurations(initial: Initial, model: Model) -> "list[_Given]":
         if not initial.last:
             raise ValueError("this trace holds no last configurations to start from")
         return [(configuration, _sides(initial.model)) for configuration in initial.last]
+    if isinstance(initial, str | os.PathLike):
+        raise TypeError(
+            f"initial is no path: open {initial!r:.80} with io.read, Trace.load or Simulation.load"
+        )
     if isinstance(initial, Frame):
+        _ensure_same_species(initial, model)
         return [(initial.positions, list(initial.box))]
     if isinstance(initial, Sequence) and any(isinstance(one, Trace | Simulation | Frame) for one in initial):
         return [given for one in initial for given in configurations(one, model)]

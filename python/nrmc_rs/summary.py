@@ -7,16 +7,28 @@ from typing import Any
 from ._extras import require
 from .estimates import Estimate, rounded
 
-_WARNING = "UNRELIABLE: the run is too short for its tau, its replicas disagree, or nothing ever varied."
+_WARNING = (
+    "UNRELIABLE: the run is too short for its tau, its replicas disagree, its error is itself uncertain, or "
+    "nothing ever varied. Take more draws. By chance, one sound row in a hundred is marked too."
+)
+
+
+def _flat(name: Hashable) -> tuple[Hashable, ...]:
+    return tuple(part for one in name for part in _flat(one)) if isinstance(name, tuple) else (name,)
 
 
 class Summary(Mapping[Hashable, Estimate]):
     """Estimates of single numbers by name, or by (key, name) for a scan. It prints as a table."""
 
     def __init__(
-        self, rows: Mapping[Hashable, Estimate], notes: Sequence[str] = (), doubts: Sequence[str] = ()
+        self,
+        rows: Mapping[Hashable, Estimate],
+        notes: Sequence[str] = (),
+        doubts: Sequence[str] = (),
+        *,
+        with_sd: bool = False,
     ) -> None:
-        self._rows = dict(rows)
+        self._rows, self._with_sd = dict(rows), with_sd
         warnings = [f"UNRELIABLE: {doubt}" for doubt in dict.fromkeys(doubts)] or [_WARNING]
         self._notes = [*notes] if all(row.reliable for row in rows.values()) else [*notes, *warnings]
 
@@ -30,17 +42,18 @@ class Summary(Mapping[Hashable, Estimate]):
         return len(self._rows)
 
     def _cells(self) -> list[list[str]]:
-        cells = [["", "mean", "error", "tau", "ess", "r_hat", ""]]
+        cells = [["", "mean", "error", *["sd"] * self._with_sd, "tau", "ess", "r_hat", ""]]
         for name, row in self.items():
-            label = "  ".join(map(str, name)) if isinstance(name, tuple) else str(name)
-            numbers = [*rounded(row.mean, row.error), f"{row.tau:.1f}", f"{row.ess:.0f}", f"{row.r_hat:.3f}"]
-            cells.append([label, *numbers, "" if row.reliable else "UNRELIABLE"])
+            numbers = [*rounded(row.mean, row.error), *[f"{row.sd:#.3g}"] * self._with_sd]
+            numbers += [f"{row.tau:.1f}", f"{row.ess:.0f}", f"{row.r_hat:.3f}"]
+            cells.append(["  ".join(map(str, _flat(name))), *numbers, "" if row.reliable else "UNRELIABLE"])
         return cells
 
     def to_pandas(self) -> Any:
         """A ``pandas.DataFrame`` with the fields of `Estimate` as columns. It needs the extra ``tables``."""
         pandas = require("pandas", "tables")
-        return pandas.DataFrame(map(vars, self.values()), pandas.Index(list(self)))
+        names = [_flat(name) if isinstance(name, tuple) else name for name in self]
+        return pandas.DataFrame([vars(row) | {"sd": row.sd} for row in self.values()], pandas.Index(names))
 
     def _repr_html_(self) -> str:
         def row(cells: list[str], tag: str) -> str:

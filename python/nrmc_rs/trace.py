@@ -22,6 +22,7 @@ from .summary import Summary
 _MOST_ITEMS = 200
 
 Quantity: TypeAlias = str | Callable[["Trace"], ArrayLike]
+Estimator: TypeAlias = Callable[["Trace"], Estimate]
 
 
 class Trace(Mapping[str, NDArray[Any]]):
@@ -100,9 +101,17 @@ class Trace(Mapping[str, NDArray[Any]]):
     __hash__ = object.__hash__
 
     def _evaluate(self, quantity: Quantity) -> NDArray[Any]:
-        if not callable(quantity):
-            return self[quantity]
-        values = as_draws(quantity(self))
+        if callable(quantity):
+            return self._each_draw(quantity(self))
+        if quantity not in self and (whole := str(quantity).partition("[")[0]) in self:
+            entries = dict(_labelled.entries(self, whole))
+            if quantity not in entries:
+                raise KeyError(f"'{quantity}' is none of {', '.join(entries):.200}")
+            return entries[quantity]
+        return self[quantity]
+
+    def _each_draw(self, given: ArrayLike) -> NDArray[Any]:
+        values = as_draws(given)
         if values.shape[:2] not in {array.shape[:2] for array in self.values()}:
             raise ValueError(
                 f"a quantity needs a value for each draw, in the shape ({self.replicas}, {self.draws}, ...), "
@@ -116,12 +125,14 @@ class Trace(Mapping[str, NDArray[Any]]):
     def _mean(self, values: NDArray[Any]) -> Estimate:
         return self._doubted(estimate(values))
 
-    def estimate(self, quantity: Quantity) -> Estimate:
+    def estimate(self, quantity: Quantity | Estimator) -> Estimate:
         """The mean of an observable, or of a function of this trace that has a value for each draw.
 
-        For example ``trace.estimate(lambda t: abs(t["psi6"]) ** 2)``.
+        For example ``trace.estimate("x[age]")`` or ``trace.estimate(lambda t: abs(t["psi6"]) ** 2)``.
+        A function such as `binder_ratio` may also return its own estimate.
         """
-        return self._mean(self._evaluate(quantity))
+        found = quantity(self) if callable(quantity) else self._evaluate(quantity)
+        return found if isinstance(found, Estimate) else self._mean(self._each_draw(found))
 
     def jackknife(self, function: Callable[..., ArrayLike], *quantities: Quantity) -> Estimate:
         """`function` of the means of `quantities`, each as in `estimate`.
@@ -142,13 +153,17 @@ class Trace(Mapping[str, NDArray[Any]]):
                 rows[f"|{name}|^2"] = self._mean(abs(array) ** 2)
             elif array.ndim == 2:
                 rows[name] = self._mean(array)
-            elif self.model and self.model._is_itemized and math.prod(array.shape[2:]) <= _MOST_ITEMS:
+            elif self._is_itemized and math.prod(array.shape[2:]) <= _MOST_ITEMS:
                 rows |= {label: self._mean(entry) for label, entry in _labelled.entries(self, name)}
             else:
                 others.append(name)
-        return Summary(
-            rows, [f"Arrays, for estimate(name): {', '.join(others)}"] if others else [], self.doubts
-        )
+        notes = self.model._notes({str(name): row.sd for name, row in rows.items()}) if self.model else []
+        notes += [f"Arrays, for estimate(name): {', '.join(others)}"] * bool(others)
+        return Summary(rows, notes, self.doubts, with_sd=self._is_itemized)
+
+    @property
+    def _is_itemized(self) -> bool:
+        return self.model is not None and self.model._is_itemized
 
     def _arguments(self) -> dict[str, Any]:
         """What builds this trace again."""

@@ -105,19 +105,20 @@ impl Density {
     }
 
     /// The posterior of a logistic regression of `y` on the rows of `x`, with independent normal priors. An `intercept`
-    /// is the first coefficient. `subsample` says whether events come from single rows; `None` is whichever is faster.
+    /// is the first coefficient. `prior_scales` has one standard deviation for all, or one for each.
+    /// `subsample` says whether events come from single rows; `None` is whichever is faster.
     ///
     /// # Errors
     /// If the data do not fit together or are not finite, or `stop` is requested.
     pub fn logistic_regression(
         (x, y): (&[f64], &[bool]),
-        prior_scale: f64,
+        prior_scales: &[f64],
         intercept: bool,
         subsample: Option<bool>,
         stop: &Stop,
     ) -> Result<Self> {
         ensure!(y.len() < 1 << 30, "a regression is limited to 2^30 rows, got {}", y.len());
-        let regression = Regression::new(x, y, prior_scale, intercept, stop)?;
+        let regression = Regression::new(x, y, prior_scales, intercept, stop)?;
         ensure_point("a row of X", &regression.centre)?;
         Self { kind: Kind::Regression(regression.into(), subsample, None), temperature: 1.0, bias: None }
             .with_temperature(1.0)

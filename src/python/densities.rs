@@ -49,7 +49,7 @@ pub fn correlated_gaussian(
 pub fn logistic_regression(
     x: PyReadonlyArray2<'_, f64>,
     y: PyReadonlyArray1<'_, bool>,
-    prior_scale: f64,
+    prior_scales: Vec<f64>,
     intercept: bool,
     subsample: Option<bool>,
     temperature: f64,
@@ -57,7 +57,7 @@ pub fn logistic_regression(
     let (rows, data) = (x.shape()[0], (x.as_slice()?, y.as_slice()?));
     detached(x.py(), |stop| {
         ensure!(rows == data.1.len(), "X has {rows} rows, but y has {} labels", data.1.len());
-        let density = Density::logistic_regression(data, prior_scale, intercept, subsample, stop)?;
+        let density = Density::logistic_regression(data, &prior_scales, intercept, subsample, stop)?;
         let density = density.with_temperature(temperature)?;
         Ok((PyModel(Arc::new(density.clone())), density.is_subsampled()))
     })

@@ -5,10 +5,10 @@
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::triangular_inverse::invert_upper_triangular;
-use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
+use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par, Side};
 
 use super::links::chances;
-use super::{add_product, product};
+use super::{add_product, product, times};
 use crate::engine::linear::{add_scaled, dot, scale};
 use crate::{Error, Result, Stop};
 
@@ -56,8 +56,9 @@ fn too_wide() -> Error {
 }
 
 impl Fit {
-    pub fn new(rows: &mut [f64], d: usize, prior_precision: f64, stop: &Stop) -> Result<Self> {
-        let n = rows.len() / d;
+    pub fn new(rows: &mut [f64], prior_precisions: &[f64], stop: &Stop) -> Result<Self> {
+        let (n, d) = (rows.len() / prior_precisions.len(), prior_precisions.len());
+        let prior = ColRef::from_slice(prior_precisions).as_diagonal();
         let mut fit = Self {
             mode: vec![0.0; d],
             coloring: Mat::identity(d, d),
@@ -65,15 +66,14 @@ impl Fit {
             predictors: vec![0.0; n],
             tilt: Vec::new(),
             prior_tilt: Vec::new(),
-            prior_hessian: Mat::<f64>::identity(d, d) * prior_precision,
+            prior_hessian: prior * Mat::<f64>::identity(d, d),
         };
         for step in 0..MOST_STEPS + 8 {
             let hessian = fit.hessian(rows, stop)?;
             let is_steady = (&hessian - Mat::<f64>::identity(d, d)).norm_l2() < 0.25;
             fit.change_coordinates(rows, &upper_factor(hessian)?, stop)?;
-            fit.prior_hessian = fit.coloring.transpose() * &fit.coloring * prior_precision;
-            fit.prior_tilt = product(fit.coloring.transpose(), &fit.mode);
-            scale(&mut fit.prior_tilt, prior_precision);
+            fit.prior_hessian = fit.coloring.transpose() * (prior * &fit.coloring);
+            fit.prior_tilt = product(fit.coloring.transpose(), &times(prior_precisions, &fit.mode));
             let (matrix, mut misses) = (MatRef::from_row_major_slice(rows, n, d), Vec::new());
             chances(&fit.predictors, (0.0, &fit.predictors), &mut misses);
             fit.tilt.clone_from(&fit.prior_tilt);

@@ -37,6 +37,10 @@ fn product(matrix: MatRef<f64>, x: &[f64]) -> Vec<f64> {
     sum
 }
 
+fn times(diagonal: &[f64], x: &[f64]) -> Vec<f64> {
+    diagonal.iter().zip(x).map(|(a, b)| a * b).collect()
+}
+
 #[derive(Debug)]
 pub struct Regression {
     pub dimension: usize,
@@ -44,7 +48,8 @@ pub struct Regression {
     rows: Vec<f64>,
     /// The same, for products with all rows if those are short.
     by_columns: OnceLock<Mat<f64>>,
-    prior_precision: f64,
+    /// Of each coefficient.
+    prior_precisions: Vec<f64>,
     fit: Option<Fit>,
     /// A point near the bulk, and the standard deviation of each coefficient there when all others are held.
     pub centre: Vec<f64>,
@@ -53,7 +58,7 @@ pub struct Regression {
 }
 
 impl Regression {
-    pub fn new(x: &[f64], y: &[bool], prior_scale: f64, intercept: bool, stop: &Stop) -> Result<Self> {
+    pub fn new(x: &[f64], y: &[bool], prior_scales: &[f64], intercept: bool, stop: &Stop) -> Result<Self> {
         ensure!(!y.is_empty(), "a regression needs at least one row");
         let (columns, n) = (x.len() / y.len(), y.len());
         ensure!(
@@ -62,10 +67,15 @@ impl Regression {
             x.len()
         );
         ensure!(columns > 0 || intercept, "X has no columns");
+        let dimension = columns + usize::from(intercept);
         ensure!(
-            (1e-50..=1e50).contains(&prior_scale),
-            "prior_scale must be from 1e-50 to 1e50, got {prior_scale}"
+            [1, dimension].contains(&prior_scales.len()),
+            "prior_scale must be one number, or one for each of the {dimension} coefficients, got {}",
+            prior_scales.len()
         );
+        for scale in prior_scales {
+            ensure!((1e-50..=1e50).contains(scale), "prior_scale must be from 1e-50 to 1e50, got {scale}");
+        }
         if let Some(k) = x.iter().position(|entry| entry.is_nan() || entry.abs() > 1e50) {
             let (row, column) = (k / columns, k % columns);
             ensure!(
@@ -74,7 +84,8 @@ impl Regression {
                 x[k]
             );
         }
-        let (dimension, prior_precision) = (columns + usize::from(intercept), prior_scale.powi(-2));
+        let prior_precisions: Vec<f64> =
+            prior_scales.iter().map(|scale| scale.powi(-2)).cycle().take(dimension).collect();
         let mut rows = Vec::with_capacity(n * dimension);
         for (k, &success) in y.iter().enumerate() {
             let entries = intercept.then_some(&1.0).into_iter().chain(&x[k * columns..][..columns]);
@@ -85,17 +96,18 @@ impl Regression {
         } else {
             json!(fingerprint(x))
         };
+        let prior_scale =
+            if let [scale] = prior_scales { json!(scale) } else { brief(prior_scales, f64::from) };
         let description = json!({
             "name": "LogisticRegression", "X": table, "y": brief(y, f64::from), "prior_scale": prior_scale,
             "intercept": intercept,
         });
-        let fit = (dimension <= MOST_FITTED)
-            .then(|| Fit::new(&mut rows, dimension, prior_precision, stop))
-            .transpose()?;
+        let fit =
+            (dimension <= MOST_FITTED).then(|| Fit::new(&mut rows, &prior_precisions, stop)).transpose()?;
         let (centre, scales) = if let Some(fit) = &fit {
             (fit.mode.clone(), fit.whitening.col_iter().map(|column| column.norm_l2().recip()).collect())
         } else {
-            let mut curvatures = vec![prior_precision; dimension];
+            let mut curvatures = prior_precisions.clone();
             for row in rows.chunks(dimension) {
                 for (curvature, entry) in curvatures.iter_mut().zip(row) {
                     *curvature += 0.25 * entry * entry;
@@ -107,7 +119,7 @@ impl Regression {
             dimension,
             rows,
             by_columns: OnceLock::new(),
-            prior_precision,
+            prior_precisions,
             fit,
             centre,
             scales,
@@ -142,7 +154,7 @@ impl Regression {
     }
 
     pub fn energy(&self, x: &[f64]) -> f64 {
-        links::loss(&self.predictors(x)) + 0.5 * self.prior_precision * dot(x, x)
+        links::loss(&self.predictors(x)) + 0.5 * dot(x, &times(&self.prior_precisions, x))
     }
 }
 
@@ -156,7 +168,8 @@ impl LogDensity for Regression {
             Some(fit) => add_product(gradient, -1.0, fit.whitening.transpose(), &pull),
             None => add_scaled(gradient, -1.0, &pull),
         }
-        add_scaled(gradient, -self.prior_precision, x);
-        Ok(-links::loss(&predictors) - 0.5 * self.prior_precision * dot(x, x))
+        let prior = times(&self.prior_precisions, x);
+        add_scaled(gradient, -1.0, &prior);
+        Ok(-links::loss(&predictors) - 0.5 * dot(x, &prior))
     }
 }
