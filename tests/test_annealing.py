@@ -51,6 +51,14 @@ def test_fresh_draws_leave_z_unbiased_however_small_the_populations():
     assert annealed.log_weights.mean() < annealed.log_z.mean - 8 * annealed.log_z.error
 
 
+def test_energies_on_the_way_go_with_the_z_of_fresh_draws():
+    model, reference = nr.Gaussian(np.zeros(4)), nr.Gaussian(np.zeros(4), 3)
+    annealed = nr.population_annealing(model, reference=reference, population=10, replicas=2000, seed=1)
+    energy, squares = annealed.along_the_way()[0], 4 / (1 / 9 + 8 / 9 * annealed.stages["beta"])
+    assert np.all(abs(energy.mean - 4 / 9 * squares) < np.minimum(4 * energy.error, 0.2))
+    assert "lose a mode unnoticed" in repr(annealed.summary())
+
+
 @pytest.mark.parametrize("reference", [None, nr.Gaussian([0, 0], 8)], ids=["chosen", "given"])
 def test_the_weights_of_modes(reference):
     annealed = nr.population_annealing(MIXTURE, reference=reference, seed=1)

@@ -25,7 +25,7 @@ class Annealed(Weighted):
             ``sweeps``; and with a row for each population, ``log_z`` and the mean ``energy``. For a density
             that starts from a reference, ``beta`` is the model's share of the log density, and ``energy`` is
             the reference's log density less the model's.
-        stats: For each population, its ``families``, which descend from one member at the start; the share
+        stats: For each population, its ``families``, which each descend from one fresh draw; the share
             of the ``largest_family``; the ``family_entropy``; and the ``effective_families``, which is 1 over
             the chance that two members are of one family.
     """

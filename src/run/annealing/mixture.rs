@@ -300,6 +300,7 @@ mod tests {
             let weight = known(x) / TAU / mixture.log_density(&x).exp();
             sums = [sums[0] + weight / 1e5, sums[1] + (weight - 1.0).powi(2) / 1e5];
         }
-        assert!(sums[1] < 0.03 && (sums[0] - 1.0).abs() < 4.0 * (sums[1] / 1e5).sqrt(), "{sums:?}");
+        // Five parameters from 256 draws leave a variance of chi-squared over 256, whose 99.9 % quantile is 20.5.
+        assert!(sums[1] < 20.5 / 256.0 && (sums[0] - 1.0).abs() < 4.0 * (sums[1] / 1e5).sqrt(), "{sums:?}");
     }
 }

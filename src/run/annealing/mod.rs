@@ -26,8 +26,6 @@ use crate::{
 };
 
 const MOST_STAGES: usize = 100_000;
-/// The share of fresh members that are swept all the same, to find what their mixture lacks.
-const SCOUTS: f64 = 1.0 / 16.0;
 
 /// The settings of [`population_annealing`].
 #[derive(Clone)]
@@ -242,7 +240,9 @@ impl Descent<'_> {
 
         let (mut pilot, mut stages) = (populations.remove(0), Vec::<Stage>::new());
         let (mut beta, end) = (settings.hottest.map_or(0.0, f64::recip), thermal.temperature().recip());
-        let mut renewal = Renewal::new(thermal, Streams::new(seed, "population", 0).open("mixture"));
+        // From chains, Z is in another unit than that of fresh draws.
+        let mut renewal = Renewal::new(thermal, Streams::new(seed, "population", 0).open("mixture"))
+            .filter(|_| settings.hottest.is_none());
         while beta < end {
             let step = pilot.step(settings.survival, end - beta);
             let next = if step < end - beta { (beta + step).min(end) } else { end };
@@ -261,28 +261,33 @@ impl Descent<'_> {
             let is_fresh = renewal
                 .as_mut()
                 .map_or(Ok(false), |renewal| renewal.plan(&mut pilot, beta, thermal, stop))?;
-            // At the end all are swept, to part copies and to show a lag.
-            let share = if is_fresh && beta < end && settings.sweeps.is_none() { SCOUTS } else { 1.0 };
             let mut chain = pilot::tuned(&pilot, model.as_ref(), &sampler, &streams(0), stop)?;
+            // Even fresh members are swept, or those in a mode that the mixture lacks would fall behind it.
             let sweeps = match settings.sweeps.or(is_fresh.then_some(1)) {
-                Some(sweeps) => pilot.stir(chain.as_mut(), thermal, (sweeps, 1.0), stop).map(|()| sweeps)?,
+                Some(sweeps) => pilot.stir(chain.as_mut(), thermal, sweeps, stop).map(|()| sweeps)?,
                 None => pilot::stir(&mut pilot, chain.as_mut(), thermal, stop)?,
             };
             let (tuned, marks) = (chain.save()?, pilot::marks(&pilot));
+            let renewal = renewal.as_ref().filter(|renewal| renewal.is_useful());
+            let is_renewed = renewal.is_some();
             let follow = |(index, population): (usize, &mut Population)| {
-                let (energy, mut chain) = (population.cool(step), model.restore(&sampler, &tuned, stop)?);
+                let (mut energy, mut chain) = (population.cool(step), model.restore(&sampler, &tuned, stop)?);
                 chain.reseed(&streams(1 + index));
-                renewal.iter().try_for_each(|renewal| renewal.renew(population, thermal, stop).map(drop))?;
+                if let Some(renewal) = renewal {
+                    renewal.renew(population, thermal, stop)?;
+                    // A mean is unbiased only beside the Z that it was taken with.
+                    energy = population.energies.iter().sum::<f64>() / settings.population as f64;
+                }
                 let before = population.standing(&marks);
 
-                population.stir(chain.as_mut(), thermal, (sweeps, share), stop)?;
+                population.stir(chain.as_mut(), thermal, sweeps, stop)?;
                 self.sweeps.fetch_add(sweeps * settings.population as u64, Ordering::Relaxed);
                 Ok((origin + population.log_z, energy, population.standing(&marks) - before))
             };
             let each = populations.par_iter_mut().enumerate().with_max_len(1);
             let (log_z, energies, drifts) =
                 each.map(|one| team.task(|| follow(one))).collect::<Result<Vec<_>>>()?.into_iter().collect();
-            stages.push(Stage { beta, sweeps, log_z, energies, drifts });
+            stages.push(Stage { beta, sweeps, log_z, energies, drifts, is_renewed });
             // As if the remaining steps had the ratio of this one.
             let left = (end / beta).ln() / (beta / (beta - step)).ln();
             *lock(&self.fraction) = stages.len() as f64

@@ -42,7 +42,7 @@ pub fn stir(
     let (energies, before) = (pilot.energies.clone(), ranks(&pilot.energies));
     let (mut sweeps, mut forgotten) = (0, 0.0);
     loop {
-        pilot.stir(chain, thermal, (sweeps.max(1), 1.0), stop)?;
+        pilot.stir(chain, thermal, sweeps.max(1), stop)?;
         sweeps += sweeps.max(1);
         let moves =
             ranks(&pilot.energies).into_iter().zip(&before).map(|(now, before)| (now - before).powi(2));

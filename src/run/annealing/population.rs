@@ -102,19 +102,16 @@ impl Population {
         self.ancestors = parents.iter().map(|&parent| self.ancestors[parent]).collect();
     }
 
-    /// Has `chain` take each member on by so many sweeps, with the chance `share`.
+    /// Has `chain` take each member on by so many sweeps.
     pub fn stir(
         &mut self,
         chain: &mut dyn Chain,
         thermal: &dyn Thermal,
-        (sweeps, share): (u64, f64),
+        sweeps: u64,
         stop: &Stop,
     ) -> Result<()> {
         let mut member = self.members.part(0);
         for (values, energy) in self.members.values.chunks_mut(member.values.len()).zip(&mut self.energies) {
-            if share < 1.0 && !self.random.random_bool(share) {
-                continue;
-            }
             member.values.copy_from_slice(values);
             chain.set_configuration(&member);
             advance(chain, (&mut 0, sweeps), 0, stop)?;

@@ -13,7 +13,7 @@ use crate::{Configuration, Domain, Normal, Random, Result, Stop, Thermal};
 const CEILING: f64 = 4.0;
 /// Fresh draws are worth their readings if they take over this share of the weight.
 const WORTHWHILE: f64 = 0.1;
-/// All members still need sweeps if the old ones keep more than this share of the weight,
+/// Members need their usual sweeps if the old ones keep more than this share of the weight,
 const MOST_KEPT: f64 = 0.1;
 /// or if less than this share of some component's draws count: its mode may be light now, and heavy later.
 const POOR_FIT: f64 = 0.25;
@@ -43,8 +43,8 @@ impl Renewal {
         Some(Self { reference: (normal, log_volume), mixture, random, beta: 0.0, log_ceiling: None })
     }
 
-    /// Fits the law at 1 / T = `beta`, which the pilot has reached, and renews that. Returns whether this does the work
-    /// of sweeps.
+    /// Fits the law at 1 / T = `beta`, which the pilot has reached, and renews that. Returns whether one sweep will then
+    /// do.
     pub fn plan(
         &mut self,
         pilot: &mut Population,
@@ -66,6 +66,10 @@ impl Renewal {
         let kept = self.renew(pilot, thermal, stop)?;
         self.log_ceiling.take_if(|_| kept > 1.0 - WORTHWHILE);
         Ok(kept <= MOST_KEPT && fit >= POOR_FIT)
+    }
+
+    pub fn is_useful(&self) -> bool {
+        self.log_ceiling.is_some()
     }
 
     /// Returns the share of the weight that the old members kept. All must weigh the same.

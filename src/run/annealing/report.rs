@@ -5,6 +5,8 @@ use crate::{Estimate, Sampler, Series};
 const FEWEST_POPULATIONS: usize = 8;
 /// A population with fewer effective families than this, on average, has collapsed.
 const FEWEST_FAMILIES: f64 = 5.0;
+/// Fresh draws keep up the number of families, so that it shows no collapse. Then a population must be this large.
+const FEWEST_RENEWED: usize = 100;
 /// A drift of so many of its errors is no chance.
 const LARGEST_DRIFT: f64 = 5.0;
 
@@ -22,6 +24,8 @@ pub struct Stage {
     /// For each population, by how much the sweeps raised the mean rank of its energies, which is from 0 to 1. In
     /// equilibrium that is zero on average.
     pub drifts: Vec<f64>,
+    /// Whether the populations took in fresh draws.
+    pub is_renewed: bool,
 }
 
 /// The result of [`population_annealing`](super::population_annealing).
@@ -31,7 +35,7 @@ pub struct Annealed {
     pub series: Vec<Series>,
     /// The last one is the model's own temperature.
     pub stages: Vec<Stage>,
-    /// For each population, the sizes of its families: the members that descend from one at the start.
+    /// For each population, the sizes of its families: the members that descend from one fresh draw.
     pub families: Vec<Vec<usize>>,
     /// The energy of the chains that the populations started from, if they did.
     pub start: Option<Estimate>,
@@ -94,6 +98,12 @@ impl Annealed {
             doubts.push(format!(
                 "The populations have collapsed: each has {families:.1} effective families, and {counting:.1} of {count} \
                  carry the weight. Take a larger population, or more sweeps."
+            ));
+        }
+        let members = self.families.first().map_or(0, |sizes| sizes.iter().sum());
+        if members < FEWEST_RENEWED && self.stages.iter().any(|stage| stage.is_renewed) {
+            doubts.push(format!(
+                "Populations of {members} can lose a mode unnoticed. Take {FEWEST_RENEWED} members, or more."
             ));
         }
         // Over the whole way, its last half, its last quarter, and so on.
