@@ -175,17 +175,32 @@ def test_bounds_that_round_to_one_and_to_zero(sampler, temperature):
 @each(COMMON | TURNING)
 def test_cold_spins_share_their_energy_equally(sampler):
     model, ground = nr.Heisenberg(nr.PowerLaw(6, 2), 1e-6), -6 * (1 + 1 / 4 + 1 / 18)
-    # Few planes cut a cold magnet, so clusters need many sweeps.
-    interval = 400 if isinstance(sampler, nr.Cluster) else 10
     known = {lambda t: (t["energy"] - ground) / 1e-6: (5, 0, 0.05)}
-    assert_reproduces(
-        model, sampler, known, draws=500, interval=interval, warmup=40 * interval, observe="energy"
-    )
+    assert_reproduces(model, sampler, known, draws=500, interval=10, warmup=400, observe="energy")
+
+
+@each({name: COMMON[name] for name in ("wolff", "swendsen_wang")})
+@pytest.mark.parametrize("components", VECTORS)
+def test_planes_near_a_spin_leave_a_cold_ring_exact_and_round(components, sampler):
+    known = {
+        lambda t: t["energy"] + 8: (exact.ring_energy(8, 0.15, components) + 8, 0, 0.005),
+        lambda t: (t["magnetization"][..., 0] / t["abs_magnetization"]) ** 2: (1 / components, 0, 0.01),
+    }
+    model = VECTORS[components](nr.NearestNeighbor(8), 0.15)
+    assert_reproduces(model, sampler, known, draws=8000, interval=10, observe=None)
+
+
+@each({name: COMMON[name] for name in ("wolff", "swendsen_wang")})
+def test_a_stiff_magnet_turns_in_a_weak_field(sampler):
+    # Nine spins act as one, whose field is kT.
+    model = nr.Heisenberg(nr.NearestNeighbor((3, 3)), 1e-4, 1e-4 / 9)
+    known = {lambda t: t["magnetization"][..., 0]: (1 / np.tanh(1) - 1, 0, 0.02)}
+    assert_reproduces(model, sampler, known, draws=4000, interval=2, warmup=400, observe=None)
 
 
 def test_loose_pairs_beside_a_large_magnet_are_sampled():
     pairs = np.kron(np.eye(20), [[0, 1], [1, 0]])
-    model = nr.Ising(sparse.block_diag([nr.NearestNeighbor((40, 40)).matrix(), pairs]), 1.5)
+    model = nr.Ising(sparse.block_diag([nr.NearestNeighbor((40, 40)).matrix(), sparse.coo_array(pairs)]), 1.5)
     known = {
         lambda t: np.mean(t["spins"][..., 1600::2] * t["spins"][..., 1601::2], axis=-1): (
             np.tanh(1 / 1.5),

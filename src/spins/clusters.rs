@@ -19,8 +19,45 @@ use crate::engine::machine::prefetch;
 use crate::engine::thinning::{Quantiles, confirm, exponential};
 use crate::{Counters, Random, Result};
 
-fn random_normal<const K: usize>(random: &mut Random) -> Vector<K> {
-    if K == 1 { Vector([1.0; K]) } else { Vector::direction(random) }
+/// How far from a spin a plane is likely to pass, as a share of what a uniform plane would. It follows the `angle` by
+/// which the spin wavers in the cold, and reaches 1 at about the transition.
+fn spread(angle: f64) -> f64 {
+    (angle * (4.5 * angle).max(0.4)).min(1.0)
+}
+
+/// The normal of a plane that passes near the spin `i`, since few others would cut a cold magnet. Its law depends only on
+/// the size of its product with that spin, which mirroring keeps. So the way back is as likely.
+fn random_normal<const K: usize>(
+    (system, ladder): (&System, &Ladder),
+    (spins, i): (&[Vector<K>], usize),
+    random: &mut Random,
+) -> Vector<K> {
+    if K == 1 {
+        return Vector([1.0; K]);
+    }
+    let strength = ladder.row(i).head_strength + ladder.row(i).tail() + system.field.abs();
+    let (uniform, spread) = (Vector::direction(random), spread(system.wavering_in(strength)));
+    let normal = uniform - spins[i] * ((1.0 - spread) * uniform.dot(spins[i]));
+    if spread < 1.0 { normal * normal.square().sqrt().recip() } else { uniform }
+}
+
+/// Such planes are slow to turn the whole magnet, so this tries to mirror it in a uniform one. Only the field can refuse.
+fn turn_whole<const K: usize>(system: &System, spins: &mut [Vector<K>], random: &mut Random) {
+    if K == 1 || spread(system.wavering()) >= 1.0 {
+        return;
+    }
+    let normal = Vector::direction(random);
+    let rise = || 2.0 * system.field * normal[0] * spins.iter().map(|spin| spin.dot(normal)).sum::<f64>();
+    if system.field == 0.0 || system.beta * rise() < exponential(random) {
+        for spin in spins {
+            *spin = reflected(*spin, normal);
+        }
+    }
+}
+
+#[inline(always)]
+fn reflected<const K: usize>(spin: Vector<K>, normal: Vector<K>) -> Vector<K> {
+    mended(spin - normal * (2.0 * spin.dot(normal)))
 }
 
 /// The plane of a move, and what finds the bonds.
@@ -74,11 +111,6 @@ impl<'a, const K: usize> Mirror<'a, K> {
         }
         Ok(system.field != 0.0 && self.quantiles.has_point_within(own * system.field * normal[0], random))
     }
-
-    #[inline(always)]
-    fn reflect(&self, spin: &mut Vector<K>) {
-        *spin = mended(*spin - self.normal * (2.0 * spin.dot(self.normal)));
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -126,9 +158,10 @@ impl<const K: usize> Cluster<K> {
     ) -> Result<Option<(usize, bool)>> {
         if self.size == 0 {
             self.members.resize(system.n + 1, 0);
-            self.members[0] = stream.random_range(0..system.n as u32);
-            (self.normal, self.size, self.done, inside[self.members[0] as usize]) =
-                (random_normal(stream), 1, 0, true);
+            let seed = stream.random_range(0..system.n as u32) as usize;
+            (self.members[0], inside[seed]) = (seed as u32, true);
+            (self.normal, self.size, self.done) =
+                (random_normal((system, ladder), (spins, seed), stream), 1, 0);
         }
         // Copies of its own, which stay in registers.
         let (mut random, mut left, mut done, mut size) = (stream.clone(), *budget, self.done, self.size);
@@ -168,7 +201,7 @@ impl<const K: usize> Cluster<K> {
         for &member in &members[..size] {
             inside[member as usize] = false;
             if !held {
-                mirror.reflect(&mut spins[member as usize]);
+                spins[member as usize] = reflected(spins[member as usize], self.normal);
             }
         }
         Ok(Some((std::mem::take(&mut self.size), !held)))
@@ -201,6 +234,7 @@ impl<const K: usize> Motion<K> for Wolff<K> {
             // Odd or even at random: in the cold every cluster is the whole, and in the heat every one is a single
             // spin.
             self.left = self.clusters + u64::from(random.random::<bool>());
+            turn_whole(system, spins, random);
         }
         while self.left > 0 {
             let grown = match growth {
@@ -278,7 +312,9 @@ impl<const K: usize> Motion<K> for SwendsenWang<K> {
     ) -> Result<bool> {
         let (Sample { spins, random, counters, .. }, parents) = (sample, &mut self.parents);
         if parents.is_empty() {
-            self.normal = random_normal(random);
+            turn_whole(system, spins, random);
+            let anchor = if K == 1 { 0 } else { random.random_range(0..system.n as u32) as usize };
+            self.normal = random_normal((system, ladder), (spins, anchor), random);
             parents.extend(0..=system.n as u32);
         }
         let mirror = Mirror::new(system, ladder, self.normal);
@@ -308,8 +344,7 @@ impl<const K: usize> Motion<K> for SwendsenWang<K> {
         for (node, spin) in (1..).zip(spins) {
             let parent = parents[node] as usize;
             parents[node] = if parent == node { u32::from(random.random::<bool>()) } else { parents[parent] };
-            let mut mirrored = *spin;
-            mirror.reflect(&mut mirrored);
+            let mirrored = reflected(*spin, self.normal);
             *spin = std::hint::select_unpredictable(parents[node] == 1, mirrored, *spin);
             counters.events += u64::from(parents[node]);
         }

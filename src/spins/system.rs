@@ -46,7 +46,12 @@ impl System {
 
     /// About the angle by which a spin wavers in the cold, or 1.
     pub fn wavering(&self) -> f64 {
-        (self.beta * self.strongest).max(1.0).sqrt().recip()
+        self.wavering_in(self.strongest)
+    }
+
+    /// The same for a spin that feels a field of this strength.
+    pub fn wavering_in(&self, strength: f64) -> f64 {
+        (self.beta * strength).max(1.0).sqrt().recip()
     }
 
     /// For moves that change a spin by about `change`.
