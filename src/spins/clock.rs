@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bias::Total;
 use super::chain::{Motion, Sample, effort};
-use super::ladder::{DRAW_COST, Hit, Ladder, TERM_COST};
+use super::ladder::{Hit, Ladder, cost_of_box};
 use super::local::Trials;
 use super::system::System;
 use crate::engine::Vector;
@@ -46,7 +46,7 @@ pub fn forecast<const K: usize>(system: &System) -> (usize, f64) {
     let rows: Vec<usize> = (0..graph.distinct_rows()).step_by(graph.distinct_rows().div_ceil(16)).collect();
     let largest = rows.iter().map(|&i| graph.degree(i)).fold(1, usize::max);
     let work = |size: usize| {
-        let (mut work, mut accepted) = (0.0, 0.0);
+        let (cost, mut work, mut accepted) = (cost_of_box(graph, size), 0.0, 0.0);
         for &i in &rows {
             let row = Ladder::row_of(graph, i, size, system.beta * change);
             let root = |first: usize| {
@@ -58,9 +58,7 @@ pub fn forecast<const K: usize>(system: &System) -> (usize, f64) {
             let rises: f64 = (row.head..graph.degree(i)).step_by(size).map(root).sum();
             let (loss, hits) =
                 (0.4 * system.beta * change * rises / (K as f64).sqrt(), system.beta * change * row.tail());
-            work += TRIAL_COST
-                + row.head as f64
-                + hits / (1.0 + loss) / 2.0 * (DRAW_COST + TERM_COST * size as f64);
+            work += TRIAL_COST + row.head as f64 + hits / (1.0 + loss) / 2.0 * cost;
             accepted += (-loss).exp();
         }
         work / accepted
@@ -117,13 +115,13 @@ impl Ticks {
     ) -> f64 {
         let (ladder, mut work, mut accepted, mut trials) =
             (system.ladder(size, change::<K>(self.trials.step)), 0.0, 0.0, 0);
-        while work < PROBE_WORK || trials < system.n.min(256) {
+        let cost = cost_of_box(&system.graph, size);
+        while work < PROBE_WORK || trials < system.n.min(256).max(system.n / 16) {
             let i = random.random_range(0..system.n as u32) as usize;
             let (to, hits) = self
                 .trial((system, &ladder), (&sample.spins, sample.total), i, &mut random)
                 .unwrap_or((None, 0));
-            work +=
-                TRIAL_COST + ladder.row(i).head as f64 + hits as f64 * (DRAW_COST + TERM_COST * size as f64);
+            work += TRIAL_COST + ladder.row(i).head as f64 + cost * hits as f64;
             (accepted, trials) = (accepted + f64::from(to.is_some()), trials + 1);
         }
         // Few accepted moves say little, and then the size stays.

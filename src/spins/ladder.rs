@@ -12,9 +12,13 @@ use crate::engine::thinning::{AliasTable, choose};
 
 /// The boxes on a rung have bounds of at least this share of the first's.
 const EVENNESS: f64 = 0.9;
-/// What it costs to draw a box and to sum one of its couplings, in units of summing one of the head.
-pub const DRAW_COST: f64 = 16.0;
-pub const TERM_COST: f64 = 3.0;
+
+/// What it costs to draw and sum a box of this size, in units of summing one coupling of the head.
+pub fn cost_of_box(graph: &Graph, size: usize) -> f64 {
+    let last = graph.degree(0).saturating_sub(size)..graph.degree(0);
+    let is_vectorized = graph.lattice().is_some_and(|lattice| lattice.is_long_on_ring(&last));
+    if is_vectorized { 24.0 + size as f64 } else { 16.0 + 3.0 * size as f64 }
+}
 
 #[derive(Debug)]
 pub struct Row {
@@ -51,10 +55,11 @@ impl Ladder {
         let (degree, size) = (graph.degree(i), size.min(graph.degree(i)).max(1));
         let bound =
             |first: usize| (first..degree.min(first + size)).map(|rank| graph.strength(i, rank)).sum::<f64>();
+        let cost = cost_of_box(graph, size);
         let (mut head, mut head_strength, mut rungs) = (0, 0.0, Vec::<([u32; 2], f64)>::new());
         for (first, bound) in (0..degree).step_by(size).map(|first| (first, bound(first))) {
             match rungs.last_mut() {
-                None if scale * bound * (DRAW_COST + TERM_COST * size as f64) > size as f64 => {
+                None if scale * bound * cost > size as f64 => {
                     (head, head_strength) = (degree.min(first + size), head_strength + bound);
                 }
                 Some(([_, boxes], highest)) if bound >= EVENNESS * *highest => *boxes += 1,

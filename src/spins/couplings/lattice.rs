@@ -10,12 +10,13 @@ use rand::Rng;
 
 use super::MOST_SPINS;
 use crate::engine::machine::widest;
-use crate::engine::{fresh_seed, hash, offsets};
+use crate::engine::{Vector, fresh_seed, hash, offsets};
 use crate::error::ensure;
 use crate::{Result, Streams};
 
 /// The signs of each site's strongest couplings are kept at hand, up to this rank.
 const KEPT: usize = u32::BITS as usize;
+const LANES: usize = 8;
 
 /// What all couplings on lattices take.
 #[derive(Clone, Copy, Debug)]
@@ -228,38 +229,98 @@ impl Lattice {
         })
     }
 
-    /// Writes a site's couplings with all sites, in their order.
-    pub fn write_row(&self, i: usize, row: &mut [f64]) {
-        let plain = self.plain.get_or_init(|| {
+    fn plain(&self) -> &[f64] {
+        self.plain.get_or_init(|| {
             let mut plain = vec![0.0; self.n];
             self.offsets.iter().for_each(|offset| plain[self.index(offset.step)] = offset.coupling);
             plain
-        });
-        let (site, [layers, rows, length]) = (self.site(i), self.sides);
-        for (line, out) in (0..).zip(row.chunks_mut(length as usize)) {
-            let apart = |from: [u32; 2], to: [u32; 2]| {
-                wrapped(to[0] + layers - from[0], layers) * rows + wrapped(to[1] + rows - from[1], rows)
-            };
-            let (here, there) = ([site[0], site[1]], [line / rows, line % rows]);
-            let steps = [apart(here, there), apart(there, here)].map(|step| step * length);
-            let (couplings, split) = (&plain[steps[0] as usize..][..length as usize], site[2] as usize);
+        })
+    }
+
+    /// The steps from the start of a site's line to that of another line, and back.
+    #[inline(always)]
+    fn steps_between(&self, site: [u32; 3], line: u32) -> [u32; 2] {
+        let [layers, rows, length] = self.sides;
+        let apart = |from: [u32; 2], to: [u32; 2]| {
+            wrapped(to[0] + layers - from[0], layers) * rows + wrapped(to[1] + rows - from[1], rows)
+        };
+        let (here, there) = ([site[0], site[1]], [line / rows, line % rows]);
+        [apart(here, there), apart(there, here)].map(|step| step * length)
+    }
+
+    /// What gives a site's plain coupling with a place in a line its sign. It is `sign_bit`, for loops that compile to
+    /// vector instructions.
+    #[inline(always)]
+    fn signer(&self, salt: u64, site: [u32; 3], (line, steps): (u32, [u32; 2])) -> impl Fn(u32, f64) -> f64 {
+        let ([_, rows, length], from, i) = (self.sides, site[2], self.index(site) as u32);
+        let words = [site[0] * rows + site[1], line].map(|line| line * length.div_ceil(64));
+        move |to, coupling| {
+            let own = steps[0] + wrapped(to + length - from, length);
+            let opposite = steps[1] + wrapped(from + length - to, length);
+            let backwards = (own > opposite) | ((own == opposite) & (line * length + to < i));
+            let (word, base) = if backwards { (words[1], to) } else { (words[0], from) };
+            let bits = hash(salt, u64::from(own.min(opposite)), u64::from(word + base / 64));
+            f64::from_bits(coupling.to_bits() ^ bits >> (base % 64) << 63)
+        }
+    }
+
+    /// Writes a site's couplings with all sites, in their order.
+    pub fn write_row(&self, i: usize, row: &mut [f64]) {
+        let (site, length, plain) = (self.site(i), self.sides[2] as usize, self.plain());
+        for (line, out) in (0..).zip(row.chunks_mut(length)) {
+            let steps = self.steps_between(site, line);
+            let (couplings, split) = (&plain[steps[0] as usize..][..length], site[2] as usize);
             let (before, after) = out.split_at_mut(split);
             after.copy_from_slice(&couplings[..after.len()]);
             before.copy_from_slice(&couplings[after.len()..]);
             if let Some(salt) = self.salt {
-                let words = [site[0] * rows + site[1], line].map(|line| line * length.div_ceil(64));
-                // As `sign_bit`, in a loop that compiles to vector instructions.
-                widest!(_simd => for x in 0..out.len() {
-                    let (to, from) = (x as u32, site[2]);
-                    let own = steps[0] + wrapped(to + length - from, length);
-                    let opposite = steps[1] + wrapped(from + length - to, length);
-                    let backwards = (own > opposite) | ((own == opposite) & (line * length + to < i as u32));
-                    let (word, base) = if backwards { (words[1], to) } else { (words[0], from) };
-                    let bits = hash(salt, u64::from(own.min(opposite)), u64::from(word + base / 64));
-                    out[x] = f64::from_bits(out[x].to_bits() ^ bits >> (base % 64) << 63);
-                });
+                let signed = self.signer(salt, site, (line, steps));
+                widest!(_simd => for x in 0..out.len() { out[x] = signed(x as u32, out[x]); });
             }
         }
+    }
+
+    /// Whether these ranks are best summed by `pull_on_ring`.
+    #[inline(always)]
+    pub fn is_long_on_ring(&self, ranks: &Range<usize>) -> bool {
+        ranks.len() >= 2 * LANES && ranks.end > KEPT && self.is_random() && self.n == self.sides[2] as usize
+    }
+
+    /// The field of many ranks on a ring with random signs. Ranks lead forwards and backwards in turn, ever further, so they
+    /// are a stretch of sites on each side.
+    #[inline(never)]
+    pub fn pull_on_ring<const K: usize>(
+        &self,
+        spins: &[Vector<K>],
+        i: usize,
+        ranks: Range<usize>,
+    ) -> Vector<K> {
+        let (n, plain, salt) = (self.n, self.plain(), self.salt.unwrap_or(0));
+        let sides =
+            [ranks.start.div_ceil(2) + 1..ranks.end.div_ceil(2) + 1, n - ranks.end / 2..n - ranks.start / 2];
+        widest!(_simd => {
+            let signed = self.signer(salt, [0, 0, i as u32], (0, [0; 2]));
+            let (mut lanes, mut sum) = ([[0.0; LANES]; K], Vector::ZERO);
+            for Range { start: mut step, end } in sides.clone() {
+                while step < end {
+                    let first = wrapped((i + step) as u32, n as u32);
+                    let whole = (plain[step..end].first_chunk::<LANES>(), spins[first as usize..].first_chunk::<LANES>());
+                    if let (Some(couplings), Some(spins)) = whole {
+                        for lane in 0..LANES {
+                            let coupling = signed(first + lane as u32, couplings[lane]);
+                            for a in 0..K {
+                                lanes[a][lane] += coupling * spins[lane][a];
+                            }
+                        }
+                        step += LANES;
+                    } else {
+                        sum += spins[first as usize] * signed(first, plain[step]);
+                        step += 1;
+                    }
+                }
+            }
+            sum + Vector::from_fn(|a| lanes[a].iter().sum())
+        })
     }
 
     #[inline(always)]

@@ -168,6 +168,9 @@ impl Graph {
     /// The field that those partners exert on it.
     #[inline(always)]
     pub fn pull<const K: usize>(&self, spins: &[Vector<K>], i: usize, ranks: Range<usize>) -> Vector<K> {
+        if let Some(ring) = self.lattice().filter(|lattice| lattice.is_long_on_ring(&ranks)) {
+            return ring.pull_on_ring(spins, i, ranks);
+        }
         let mut sum = Vector::ZERO;
         self.each(
             i,
@@ -217,5 +220,33 @@ impl Graph {
             }
         }
         Some(signs)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases(300))]
+        #[test]
+        fn stretches_of_a_ring_are_its_ranks(
+            n in 2usize..300,
+            exponent in prop::sample::select(vec![0.0, 1.0, 200.0]),
+            (site, first, last, seed) in any::<(usize, usize, usize, u64)>(),
+        ) {
+            let options = LatticeOptions { random_signs: true, seed: Some(seed), strength: -2.0 };
+            let graph = Couplings::power_law(&[n], exponent, false, options)?.graph;
+            let spins: Vec<_> = (0..n).map(|k| Vector([(k as f64).sin(), 1.0])).collect();
+            let end = last % (graph.degree(0) + 1);
+            let (ranks, mut sum, mut size) = (first % (end + 1)..end, Vector::ZERO, 0.0);
+            graph.each(site % n, ranks.clone(), |j, coupling| {
+                (sum, size) = (sum + spins[j] * coupling, size + coupling.abs());
+            });
+            let miss = graph.lattice().unwrap().pull_on_ring(&spins, site % n, ranks) - sum;
+            prop_assert!(miss.0.iter().all(|miss| miss.abs() <= 1e-12 * size + 1e-300));
+        }
     }
 }
