@@ -65,7 +65,7 @@ impl<const D: usize> Splitting<D> {
         // -erf(alpha r) / r is an integral of waves, whose Hessians are largest together at r = 0.
         let nearest = 2.0 / 3.0 * FRAC_2_SQRT_PI * self.alpha.powi(3);
         let each = |square: f64| (-square / (2.0 * self.alpha).powi(2)).exp() * f64::from(square > 0.0);
-        let waves: f64 = self.waves.weights(each).as_flattened().iter().sum();
+        let waves: f64 = Octet::flat(&self.waves.weights(each)).iter().sum();
         let everywhere =
             nearest + 4.0 * PI / self.sides.0.iter().product::<f64>() * waves + self.remainder()[1];
         move |centre, half| {

@@ -158,7 +158,7 @@ impl<const D: usize> Ewald<D> {
             let roles = (0..system.n).flat_map(|index| self.roles(system, index).map(|role| (index, role)));
             let members = roles.filter(|(_, role)| role.0 == source && role.1 != 0.0);
             let members: Vec<_> = members.map(|(index, role)| (points[index], role.1)).collect();
-            all[source] = vec![[0.0; 8]; self.waves.octets];
+            all[source] = vec![Octet::default(); self.waves.octets];
             for (round, batch) in members.chunks(BATCH).enumerate() {
                 stop.check_in_loop(round)?;
                 let batch = std::array::from_fn(|b| batch.get(b).copied().unwrap_or((points[0], 0.0)));
@@ -251,7 +251,7 @@ impl<const D: usize> Ewald<D> {
     pub fn displace(&self, [from, to]: [Point<D>; 2], room: &mut Room<D>) {
         if !self.series.is_empty() {
             room.change.clear();
-            room.change.resize(self.waves.octets, [0.0; 8]);
+            room.change.resize(self.waves.octets, Octet::default());
             self.waves.add([(to, 1.0), (from, -1.0)], &mut room.change, &mut room.factors);
         }
     }
@@ -261,7 +261,7 @@ impl<const D: usize> Ewald<D> {
     pub fn accept(&self, system: &System<D>, index: usize, amplitudes: &mut Amplitudes, room: &Room<D>) {
         for (source, strength) in self.roles(system, index) {
             for (amplitude, change) in
-                amplitudes.0[source].as_flattened_mut().iter_mut().zip(room.change.as_flattened())
+                Octet::flat_mut(&mut amplitudes.0[source]).iter_mut().zip(Octet::flat(&room.change))
             {
                 *amplitude += strength * change;
             }

@@ -5,16 +5,30 @@
 
 use std::f64::consts::TAU;
 
+use bytemuck::{Pod, Zeroable};
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::Vector;
 use crate::engine::machine::widest;
 use crate::space::Point;
 
 const LANES: usize = 8;
-/// A number for each of eight waves.
-pub type Octet = [f64; LANES];
+/// A number for each of eight waves. It fills one cache line, so that no vector straddles two.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable, Serialize, Deserialize)]
+#[repr(C, align(64))]
+pub struct Octet([f64; LANES]);
+
+impl Octet {
+    pub fn flat(octets: &[Self]) -> &[f64] {
+        bytemuck::cast_slice(octets)
+    }
+
+    pub fn flat_mut(octets: &mut [Self]) -> &mut [f64] {
+        bytemuck::cast_slice_mut(octets)
+    }
+}
 
 /// The waves whose factors are those of one block along the first axis, the first `count` along the second, and `z`
 /// along the third.
@@ -88,8 +102,9 @@ impl<const D: usize, const SINES: bool> Waves<D, SINES> {
                 if SINES && factor > 0 && factor.is_multiple_of(2) { -0.25 } else { 0.0 },
             ]
         };
-        let harmonics = (0..blocks.into_iter().fold(0, usize::max))
-            .map(|block| [0, 1].map(|k| std::array::from_fn(|lane| harmonic(LANES * block + lane)[k])));
+        let harmonics = (0..blocks.into_iter().fold(0, usize::max)).map(|block| {
+            [0, 1].map(|k| Octet(std::array::from_fn(|lane| harmonic(LANES * block + lane)[k])))
+        });
         Self {
             lowest,
             edges: std::array::from_fn(|a| blocks[..a].iter().sum()),
@@ -110,7 +125,7 @@ impl<const D: usize, const SINES: bool> Waves<D, SINES> {
             |orders: [usize; 3]| value(orders, Vector::from_fn(|a| orders[a] as f64 * self.lowest[a]));
         octets
             .map(|(run, y)| {
-                std::array::from_fn(|lane| one([LANES * run.block + lane, y, run.z].map(Self::order)))
+                Octet(std::array::from_fn(|lane| one([LANES * run.block + lane, y, run.z].map(Self::order))))
             })
             .collect()
     }
@@ -136,10 +151,10 @@ impl<const D: usize, const SINES: bool> Waves<D, SINES> {
             for (out, [orders, phases]) in
                 table[self.edges[a]..self.edges[a + 1]].iter_mut().zip(&self.harmonics)
             {
-                let orders = f64x8::load_array_ref(simd, orders);
-                let turns = orders.mul_add(turn, f64x8::load_array_ref(simd, phases));
+                let orders = f64x8::load_array_ref(simd, &orders.0);
+                let turns = orders.mul_add(turn, f64x8::load_array_ref(simd, &phases.0));
                 if SLOPES { cosine(simd, turns + 0.25) * (orders * lowest) } else { cosine(simd, turns) }
-                    .store_array(out);
+                    .store_array(&mut out.0);
             }
         }
     }
@@ -163,25 +178,25 @@ impl<const D: usize, const SINES: bool> Waves<D, SINES> {
         room: &mut Vec<Octet>,
     ) {
         let [_, second, third, size] = self.edges;
-        room.resize(room.len().max(B * size), [0.0; LANES]);
+        room.resize(room.len().max(B * size), Octet::default());
         for b in 0..B {
             self.factors::<S, false>(simd, sources[b].0.fractions(), &mut room[b * size..]);
         }
-        let flat = room.as_flattened();
+        let flat = Octet::flat(room);
         for &Run { block, z, start, count } in &self.runs {
             let (mut scales, mut along) = ([f64x8::splat(simd, 0.0); B], [&flat[..0]; B]);
             for b in 0..B {
                 let weight = sources[b].1 * flat[LANES * (b * size + third) + z];
-                scales[b] = f64x8::load_array_ref(simd, &room[b * size + block]) * weight;
+                scales[b] = f64x8::load_array_ref(simd, &room[b * size + block].0) * weight;
                 along[b] = &flat[LANES * (b * size + second)..][..count];
             }
             let amplitudes = &mut amplitudes[start..][..count];
             for y in 0..count {
-                let mut sum = f64x8::load_array_ref(simd, &amplitudes[y]);
+                let mut sum = f64x8::load_array_ref(simd, &amplitudes[y].0);
                 for b in 0..B {
                     sum = scales[b].mul_add(along[b][y], sum);
                 }
-                sum.store_array(&mut amplitudes[y]);
+                sum.store_array(&mut amplitudes[y].0);
             }
         }
     }
@@ -206,12 +221,12 @@ impl<const D: usize, const SINES: bool> Waves<D, SINES> {
         room: &mut Vec<Octet>,
     ) -> [(f64, Vector<D>); B] {
         let ([_, second, third, size], zero) = (self.edges, f64x8::splat(simd, 0.0));
-        room.resize(room.len().max(2 * B * size), [0.0; LANES]);
+        room.resize(room.len().max(2 * B * size), Octet::default());
         for b in 0..B {
             self.factors::<S, false>(simd, points[b], &mut room[2 * b * size..]);
             self.factors::<S, true>(simd, points[b], &mut room[(2 * b + 1) * size..]);
         }
-        let (flat, mut sums) = (room.as_flattened(), [[zero; 4]; B]);
+        let (flat, mut sums) = (Octet::flat(room), [[zero; 4]; B]);
         let mut along = [[&flat[..0]; 2]; B];
         for b in 0..B {
             along[b] =
@@ -221,7 +236,7 @@ impl<const D: usize, const SINES: bool> Waves<D, SINES> {
             let (amplitudes, mut run) = (&amplitudes[start..][..count], [[zero; 2]; B]);
             assert!(count <= LANES * (third - second), "so that the loop checks no index");
             for y in 0..count {
-                let amplitude = f64x8::load_array_ref(simd, &amplitudes[y]);
+                let amplitude = f64x8::load_array_ref(simd, &amplitudes[y].0);
                 for b in 0..B {
                     for k in 0..2 {
                         run[b][k] = amplitude.mul_add(along[b][k][y], run[b][k]);
@@ -230,7 +245,7 @@ impl<const D: usize, const SINES: bool> Waves<D, SINES> {
             }
             for b in 0..B {
                 let (x, dx) = (&room[2 * b * size + block], &room[(2 * b + 1) * size + block]);
-                let (x, dx) = (f64x8::load_array_ref(simd, x), f64x8::load_array_ref(simd, dx));
+                let (x, dx) = (f64x8::load_array_ref(simd, &x.0), f64x8::load_array_ref(simd, &dx.0));
                 let (z, dz) = (
                     flat[LANES * (2 * b * size + third) + z],
                     flat[LANES * ((2 * b + 1) * size + third) + z],
@@ -264,8 +279,8 @@ pub fn contract(weights: &[Octet], first: &[Octet], second: &[Octet]) -> f64 {
 fn contract_with<S: Simd>(simd: S, weights: &[Octet], first: &[Octet], second: &[Octet]) -> f64 {
     let mut sums = [f64x8::splat(simd, 0.0); 2];
     for ((weight, a), b) in weights.iter().zip(first).zip(second) {
-        let product = f64x8::load_array_ref(simd, weight) * f64x8::load_array_ref(simd, a);
-        sums = [sums[1], product.mul_add(f64x8::load_array_ref(simd, b), sums[0])];
+        let product = f64x8::load_array_ref(simd, &weight.0) * f64x8::load_array_ref(simd, &a.0);
+        sums = [sums[1], product.mul_add(f64x8::load_array_ref(simd, &b.0), sums[0])];
     }
     (sums[0] + sums[1]).reduce_sum()
 }

@@ -101,8 +101,8 @@ impl<const D: usize> Spectrum<D> {
     pub fn freeze(&self, amplitudes: &[Octet], ripples: &mut Ripples) -> f64 {
         ripples.potential.resize(amplitudes.len(), Octet::default());
         let (out, factors) = (
-            ripples.potential.as_flattened_mut(),
-            self.weights.as_flattened().iter().zip(amplitudes.as_flattened()),
+            Octet::flat_mut(&mut ripples.potential),
+            Octet::flat(&self.weights).iter().zip(Octet::flat(amplitudes)),
         );
         widest!(_simd => out.iter_mut().zip(factors.clone()).for_each(|(out, (a, b))| *out = a * b));
         contract(&self.stiffness, amplitudes, amplitudes).sqrt()
