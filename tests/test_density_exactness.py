@@ -136,6 +136,16 @@ LINES = {
 }
 
 
+def test_warm_up_does_not_climb_into_a_pole():
+    def gamma(x):
+        return (-0.5 * math.log(x[0]) - x[0], -0.5 / x - 1) if x[0] > 0 else (-math.inf, None)
+
+    trace = nr.sample(nr.LogDensity(gamma, 1), draws=5000, warmup=256, interval=1, seed=1)
+    found = trace.estimate("x")
+    assert abs(found.mean - 0.5) < 4 * found.error < 0.12
+    assert trace.stats["proposals"].sum() < 200 * 4 * 5000
+
+
 @each(("function", "initial", "frozen"), LINES)
 @each("sampler", SAMPLERS)
 @pytest.mark.grid

@@ -20,6 +20,7 @@ pub struct Climb {
     /// The next step to try. It is empty at first.
     step: Vec<f64>,
     readings: u32,
+    met_wall: bool,
 }
 
 /// Whether a gradient in the coordinates of a fair frame is far beyond those of the bulk, whose square is about the
@@ -75,6 +76,7 @@ impl Climb {
         add_scaled(&mut ahead, 1.0, x);
         ground.read(&ahead, &mut there, true)?;
         self.readings += 1;
+        self.met_wall |= !there.is_smooth();
         if !there.is_smooth() || here.potential - there.potential < 1e-4 * promised {
             scale(&mut self.step, 0.25);
             return Ok(false);
@@ -85,6 +87,9 @@ impl Climb {
         if dot(&change, &self.step) > 1e-8 * promised {
             self.history.push([self.step.clone(), change]);
             self.history.drain(..self.history.len().saturating_sub(MEMORY));
+        } else if self.met_wall && dot(&change, &self.step) < -1e-8 * promised {
+            // Ever steeper towards a wall: the density may have a pole there, which holds next to no weight.
+            return Ok(true);
         } else {
             self.history.clear();
         }
