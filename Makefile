@@ -1,4 +1,4 @@
-# Every target does its own set-up. It needs Rust and Python 3.11 or later.
+# Every target does its own set-up. It needs Rust 1.100 and Python 3.14, or later.
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)

@@ -33,7 +33,9 @@ def maker(name):
     if name == "autoregression":
         n, rho = targets.LENGTH, targets.CORRELATION
         bands = [np.r_[1, np.full(n - 2, 1 + rho**2), 1], *[np.full(n - 1, -rho)] * 2]
-        return functools.partial(nr.Gaussian, precision=sparse.diags(bands, [0, 1, -1]) / (1 - rho**2))
+        return functools.partial(
+            nr.Gaussian, precision=sparse.diags_array(bands, offsets=[0, 1, -1]) / (1 - rho**2)
+        )
     return functools.partial(nr.LogisticRegression, *targets.regression(int(name)), targets.PRIOR_SCALE)
 
 

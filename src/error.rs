@@ -1,5 +1,7 @@
 //! The crate's one error type.
 
+use std::convert::Infallible;
+
 /// A `Result` with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -45,8 +47,14 @@ impl Error {
     }
 }
 
-impl From<postcard::Error> for Error {
-    fn from(error: postcard::Error) -> Self {
+impl From<postcard::SerializerError<Infallible, Infallible>> for Error {
+    fn from(error: postcard::SerializerError<Infallible, Infallible>) -> Self {
+        Self::Internal(format!("a state cannot be saved: {error}"))
+    }
+}
+
+impl From<postcard::DeserializerError<postcard::UnexpectedEnd, Infallible>> for Error {
+    fn from(error: postcard::DeserializerError<postcard::UnexpectedEnd, Infallible>) -> Self {
         Self::Invalid(format!("the saved state is damaged: {error}"))
     }
 }

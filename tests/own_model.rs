@@ -139,7 +139,7 @@ impl Chain for Walk {
     }
 
     fn save(&self) -> Result<Vec<u8>> {
-        Ok(postcard::to_stdvec(&self.state)?)
+        Ok(postcard::to_vec(&self.state)?)
     }
 
     fn reseed(&mut self, streams: &Streams) {

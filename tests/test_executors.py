@@ -15,7 +15,7 @@ import nrmc_rs as nr
 
 MODELS = {0.3: nr.HardDisks(20, 0.3), "dense": nr.HardDisks(60, 0.6), (3, "d"): nr.HardSpheres(30, 0.3)}
 JAMMED = nr.HardDisks.from_positions([[0, 0], [1, 0], [2, 0], [0, 1], [1, 1], [2, 1]], [3, 2])
-# Python 3.12 warns of any fork from a process with threads.
+# Python warns of any fork from a process with threads.
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 
 

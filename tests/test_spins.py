@@ -204,7 +204,7 @@ RING = nr.NearestNeighbor(4)
 REFUSED = [
     (lambda: nr.Ising([[0, 1], [2, 0]], 1), r"symmetric, but the entry \(0, 1\) is 1 and \(1, 0\) is 2"),
     (lambda: nr.Ising(np.triu(np.ones((3, 3))), 1), r"one triangle.*J \+ J.T"),
-    (lambda: nr.Ising(sparse.tril(np.ones((3, 3))), 1), "one triangle"),
+    (lambda: nr.Ising(sparse.coo_array(np.tri(3)), 1), "one triangle"),
     (lambda: nr.Ising([[0, np.nan], [np.nan, 0]], 1), "must be finite"),
     (lambda: nr.Ising(np.ones((2, 3)), 1), "square matrix"),
     (lambda: nr.Ising((16, 16), 1), "must be NearestNeighbor"),

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Point(NamedTuple):
     stream: str
     model: Model
-    initial: "list[_Given]"
+    initial: list[_Given]
 
 
 class Outcome(NamedTuple):
@@ -40,10 +40,10 @@ class Call:
     observables: list[Observable] | None
     options: dict[str, Any]
 
-    def arguments(self) -> "tuple[list[_Point], _core.Sampler | None, dict[str, Any]]":
+    def arguments(self) -> tuple[list[_Point], _core.Sampler | None, dict[str, Any]]:
         return [self._convert(*point) for point in self.points], sampler_core(self.sampler), self.options
 
-    def _convert(self, stream: str, model: Model, initial: "list[_Given]") -> "_Point":
+    def _convert(self, stream: str, model: Model, initial: list[_Given]) -> _Point:
         count = 1 if self.options["checkpoint"] is None else 4
         return stream, model_core(model), requests(self.observables, model, self.sampler, count), initial
 
@@ -57,7 +57,7 @@ class Call:
 
 def requests(
     observables: list[Observable] | None, model: Model, sampler: Sampler | None, count: int = 1
-) -> "list[_Request] | None":
+) -> list[_Request] | None:
     """Observables as Rust takes them. Callbacks are tried on so many examples."""
     examples = functools.cache(lambda: _examples(model, sampler, count))
     return None if observables is None else [one._request(examples) for one in observables]

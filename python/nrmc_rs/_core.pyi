@@ -1,20 +1,19 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar, final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Floats: TypeAlias = NDArray[np.float64]
-_Given: TypeAlias = tuple[_Floats, Sequence[float] | None]
-_Function: TypeAlias = tuple[Callable[[_Floats], _Floats], Sequence[int], bool, Mapping[str, float]]
-_Request: TypeAlias = tuple[str, int, Mapping[str, float], _Function | None]
-_Point: TypeAlias = tuple[str, Model, Sequence[_Request] | None, Sequence[_Given]]
-_Result = TypeVar("_Result")
-_Hard: TypeAlias = tuple[Model, list[float], float]
+type _Floats = NDArray[np.float64]
+type _Given = tuple[_Floats, Sequence[float] | None]
+type _Function = tuple[Callable[[_Floats], _Floats], Sequence[int], bool, Mapping[str, float]]
+type _Request = tuple[str, int, Mapping[str, float], _Function | None]
+type _Point = tuple[str, Model, Sequence[_Request] | None, Sequence[_Given]]
+type _Hard = tuple[Model, list[float], float]
 
-_Soft: TypeAlias = tuple[Model, list[float]]
-_Substance: TypeAlias = tuple[float, Sequence[Interaction], _Floats | None, _Floats | None, int]
+type _Soft = tuple[Model, list[float]]
+type _Substance = tuple[float, Sequence[Interaction], _Floats | None, _Floats | None, int]
 
 VERSION: str
 
@@ -118,12 +117,12 @@ def run(
     options: Mapping[str, Any],
     report: Callable[[int, float, bool], None],
 ) -> tuple[list[dict[str, Any]], BaseException | None]: ...
-def claim(
+def claim[Result](
     points: Sequence[_Point],
     sampler: Sampler | None,
     options: Mapping[str, Any],
-    delegate: Callable[[int], _Result],
-) -> _Result: ...
+    delegate: Callable[[int], Result],
+) -> Result: ...
 def catalog() -> list[str]: ...
 def replace_file(path: Path, write: Callable[[Path], None]) -> None: ...
 def stamp(format: str, content: str) -> str: ...

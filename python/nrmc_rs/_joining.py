@@ -18,8 +18,8 @@ def _shared(values: Iterable[Any]) -> Any:
     return first if all(other == first for other in others) else None
 
 
-def _check(traces: "list[Trace]", axis: int) -> None:
-    def form(trace: "Trace") -> dict[str, Any]:
+def _check(traces: list[Trace], axis: int) -> None:
+    def form(trace: Trace) -> dict[str, Any]:
         return {
             "model": trace.model and trace.model._stored(),
             "observables": {name: (array.shape[2:], trace.every[name]) for name, array in trace.items()},
@@ -43,7 +43,7 @@ def _check(traces: "list[Trace]", axis: int) -> None:
             )
 
 
-def _starts(trace: "Trace", other: "Trace") -> set[tuple[complex, ...]]:
+def _starts(trace: Trace, other: Trace) -> set[tuple[complex, ...]]:
     """For each replica, some values from the first draws that both traces have."""
     heads = [array[:, : min(other[name].shape[1], 8)] for name, array in sorted(trace.items())]
     return {
@@ -51,7 +51,7 @@ def _starts(trace: "Trace", other: "Trace") -> set[tuple[complex, ...]]:
     }
 
 
-def _continuous(traces: "list[Trace]") -> list[Any]:
+def _continuous(traces: list[Trace]) -> list[Any]:
     """Each trace counts its crossings of the boundary from zero: add those of the traces before it."""
     name, box = "unwrapped_positions", getattr(traces[0].model, "box", None)
     parts = [trace[name] for trace in traces]
@@ -66,7 +66,7 @@ def _continuous(traces: "list[Trace]") -> list[Any]:
     return parts
 
 
-def joined(traces: "list[Trace]", along: str) -> dict[str, Any]:
+def joined(traces: list[Trace], along: str) -> dict[str, Any]:
     """The arguments of the trace that holds them all."""
     if along not in ("draws", "replicas"):
         raise ValueError(f"along must be 'draws' or 'replicas', got {along!r}")

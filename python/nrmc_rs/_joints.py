@@ -1,13 +1,11 @@
 """Bonds, angles and dihedrals in files."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import floats
 
-Indices: TypeAlias = NDArray[np.int64]
+type Indices = NDArray[np.int64]
 
 # The particles in each.
 WIDTHS = {"bonds": 2, "angles": 3, "dihedrals": 4}

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .trace import Trace
 
 
-def _dimensions(trace: "Trace", name: str) -> list[str]:
+def _dimensions(trace: Trace, name: str) -> list[str]:
     every, shape = trace.every[name], trace[name].shape[2:]
     known = [trace.axes[name]] if name in trace.axes else []
     if trace.model is not None:
@@ -21,14 +21,14 @@ def _dimensions(trace: "Trace", name: str) -> list[str]:
     return ["chain", "draw" if every == 1 else f"draw_every_{every}", *inner]
 
 
-def _labels(trace: "Trace", name: str) -> dict[str, Any]:
+def _labels(trace: Trace, name: str) -> dict[str, Any]:
     """The model's labels for the axes of an observable."""
     known = {} if trace.model is None else trace.model._labels
     axes = zip(_dimensions(trace, name)[2:], trace[name].shape[2:], strict=True)
     return {axis: known[axis] for axis, length in axes if len(known.get(axis, ())) == length > 0}
 
 
-def entries(trace: "Trace", name: str) -> Iterator[tuple[str, NDArray[Any]]]:
+def entries(trace: Trace, name: str) -> Iterator[tuple[str, NDArray[Any]]]:
     """The draws of each entry of an array, under a name such as ``x[age]``."""
     labels, axes = _labels(trace, name), _dimensions(trace, name)[2:]
     labels = {axis: along for axis, along in labels.items() if len(set(along)) == len(along)}
@@ -37,7 +37,7 @@ def entries(trace: "Trace", name: str) -> Iterator[tuple[str, NDArray[Any]]]:
         yield f"{name}[{', '.join(map(str, parts))}]", trace[name][:, :, *index]
 
 
-def to_xarray(trace: "Trace") -> Any:
+def to_xarray(trace: Trace) -> Any:
     variables = {name: (_dimensions(trace, name), array) for name, array in trace.items()}
     coords: dict[str, Any] = {"chain": np.arange(trace.replicas), **trace.coords}
     for name, (dimensions, array) in variables.items():
@@ -51,8 +51,8 @@ def to_xarray(trace: "Trace") -> Any:
     return require("xarray", "tables").Dataset(variables, coords, attributes)
 
 
-def to_arviz(trace: "Trace") -> Any:
-    arviz, xarray = require("arviz", "bayes"), require("xarray", "bayes")
+def to_arviz(trace: Trace) -> Any:
+    xarray = require("xarray", "bayes")
     dataset = to_xarray(trace)
     groups: dict[str, dict[str, Any]] = {}
     for name, array in dataset.items():
@@ -62,6 +62,4 @@ def to_arviz(trace: "Trace") -> Any:
         parts = {f"{name}_real": array.real, f"{name}_imag": array.imag} if is_complex else {name: array}
         groups.setdefault(group, {}).update(parts)
     datasets = {group: xarray.Dataset(arrays, attrs=dataset.attrs) for group, arrays in groups.items()}
-    if arviz.__version__.startswith("0."):
-        return arviz.InferenceData(**datasets)
     return xarray.DataTree.from_dict(datasets)

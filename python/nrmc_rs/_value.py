@@ -25,7 +25,7 @@ class Value:
     _arguments: dict[str, Any]
 
     @classmethod
-    def _named(cls, name: str) -> "type[Self]":
+    def _named(cls, name: str) -> type[Self]:
         """The package's own subclass of this name."""
         classes = [cls]
         for one in classes:

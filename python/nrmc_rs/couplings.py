@@ -114,7 +114,7 @@ class Matrix(Couplings):
         self._freeze({"entries": entries}, _core=_core.dense_couplings(entries), n=len(entries))
 
     @classmethod
-    def from_entries(cls, shape: Sequence[int], places: ArrayLike, values: ArrayLike) -> "Matrix":
+    def from_entries(cls, shape: Sequence[int], places: ArrayLike, values: ArrayLike) -> Matrix:
         """A matrix that has `values` at `places`, which are rows ``(i, j)`` in both triangles."""
         matrix = cls.__new__(cls)
         matrix._sparse(shape, places, values)

@@ -1,7 +1,7 @@
 """The traces of a scan."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +12,8 @@ from .estimates import Estimate, stack
 from .summary import Summary
 from .trace import Estimator, Quantity, Trace
 
-Key = TypeVar("Key", bound=Hashable)
 
-
-class Scan(Mapping[Key, Trace], Generic[Key]):
+class Scan[Key: Hashable](Mapping[Key, Trace]):
     """Traces by key, in the order of the models. Estimates are arrays in that order."""
 
     # Whether the chains of its points exchange configurations.

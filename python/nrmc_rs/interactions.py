@@ -1,6 +1,6 @@
 """The terms of the energy of `Particles`."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from . import _core
 from ._arrays import Floats, floats
 from ._value import Value
 
-PerPair: TypeAlias = float | Floats
+type PerPair = float | Floats
 
 
 class Interaction(Value):

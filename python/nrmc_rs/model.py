@@ -60,7 +60,7 @@ class Model(Value):
         """What a summary says under rows that have these standard deviations."""
         return []
 
-    def _stored(self) -> "Model":
+    def _stored(self) -> Model:
         """What a file holds for this model."""
         return self
 
@@ -87,7 +87,7 @@ class Absent(Model):
         self._freeze(arguments, _dimensions=dimensions, _labels=labels)
 
     @classmethod
-    def of(cls, model: Model) -> "Absent":
+    def of(cls, model: Model) -> Absent:
         return cls(repr(model), model._core.describe(), model._dimensions, model._labels)
 
     def _identity(self) -> tuple[Any, ...]:

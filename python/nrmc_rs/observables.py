@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from ._value import Value
 if TYPE_CHECKING:
     from ._core import _Function, _Request
 
-Callback: TypeAlias = Callable[[Floats], ArrayLike]
+type Callback = Callable[[Floats], ArrayLike]
 
 
 class Observable(Value):
@@ -40,14 +40,14 @@ class Observable(Value):
         self._freeze(arguments | dict(sorted(settings.items())))
         vars(self)["settings"] = settings
 
-    def _request(self, examples: Callable[[], list[Floats]]) -> "_Request":
+    def _request(self, examples: Callable[[], list[Floats]]) -> _Request:
         """The request for Rust. A function is tried on `examples()`, of which a checkpoint needs several."""
         function = None if self.function is None else _declare(self.name, self.function, examples())
         return self.name, self.every, self.settings, function
 
 
-Observed: TypeAlias = str | Observable | Callback
-Observe: TypeAlias = Observed | Iterable[Observed] | Mapping[str, Callback]
+type Observed = str | Observable | Callback
+type Observe = Observed | Iterable[Observed] | Mapping[str, Callback]
 
 
 def as_observable(item: Observed) -> Observable:
@@ -66,7 +66,7 @@ def as_observables(observe: Observe) -> list[Observable]:
     return [as_observable(item) for item in observe]
 
 
-def _declare(name: str, function: Callback, examples: list[Floats]) -> "_Function":
+def _declare(name: str, function: Callback, examples: list[Floats]) -> _Function:
     def call(configuration: Floats) -> np.ndarray[Any, Any]:
         result = function(configuration)
         if (value := np.asarray(result)).dtype.kind not in "biufc":

@@ -55,7 +55,7 @@ class Strauss(Model):
 
 
 def sample(
-    model: "Ising | Strauss | MarkovChain",
+    model: Ising | Strauss | MarkovChain,
     draws: int = 1000,
     seed: int | None = None,
     *,
@@ -92,7 +92,7 @@ def sample(
 
 
 def forward(
-    chain: "MarkovChain",
+    chain: MarkovChain,
     draws: int = 1000,
     seed: int | None = None,
     *,

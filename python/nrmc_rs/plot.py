@@ -33,7 +33,7 @@ _MOST_ARROWS = 48
 _ORIENTATION: dict[str, Any] = {"cmap": "hsv", "clim": (-30, 30)}
 
 
-def _axes(ax: "Axes | None") -> "Axes":
+def _axes(ax: Axes | None) -> Axes:
     return ax or require("matplotlib.pyplot", "plot").subplots(layout="constrained")[1]
 
 
@@ -44,14 +44,14 @@ def _literal(text: object) -> str:
 
 def configuration(
     source: Source,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     *,
     box: ArrayLike | None = None,
     diameters: ArrayLike | None = None,
     replica: int = 0,
     frame: int = -1,
     colorbar: bool = True,
-) -> "Axes":
+) -> Axes:
     """Disks coloured by the direction of their six nearest neighbours; spheres from above, by their height.
 
     `source`, `box`, `diameters` and `replica` are as for `io.write`, and `frame` picks one of a trajectory.
@@ -79,8 +79,8 @@ def configuration(
 
 
 def spins(
-    source: Simulation | Trace, ax: "Axes | None" = None, *, replica: int = 0, colorbar: bool = True
-) -> "Axes":
+    source: Simulation | Trace, ax: Axes | None = None, *, replica: int = 0, colorbar: bool = True
+) -> Axes:
     """The last spins of a lattice; in three dimensions, its first layer. The first axis runs to the right.
 
     XY spins are coloured by their angle, with arrows and vortices if there is room, and Heisenberg spins by
@@ -120,7 +120,7 @@ def spins(
     return ax
 
 
-def _circles(ax: "Axes", frame: Frame, values: Floats, **colours: Any) -> Any:
+def _circles(ax: Axes, frame: Frame, values: Floats, **colours: Any) -> Any:
     """Every periodic image that reaches into the box, those of high value on top."""
     shifts = np.array(list(itertools.product((-1, 0, 1), repeat=2))) * frame.box[:2]
     order = np.argsort(values)
@@ -142,7 +142,7 @@ def _circles(ax: "Axes", frame: Frame, values: Floats, **colours: Any) -> Any:
     return ax.add_collection(circles)
 
 
-def _image(ax: "Axes", frame: Frame, psi: NDArray[np.complex128]) -> Any:
+def _image(ax: Axes, frame: Frame, psi: NDArray[np.complex128]) -> Any:
     """The orientation of the mean of `psi` in pixels that hold a few disks, paler where it is weak."""
     counts = np.ceil(frame.box / (1.6 * np.sqrt(frame.box.prod() / frame.n))).astype(int)
     pixel = np.minimum((frame.positions / frame.box * counts).astype(int), counts - 1) @ [1, counts[0]]
@@ -185,7 +185,7 @@ def _time(source: Trace, every: int) -> tuple[int, str]:
     return (every, "draws") if source.interval is None else (every * source.interval, "sweeps")
 
 
-def trace(source: Trace, quantity: Quantity | None = None, ax: "Axes | None" = None) -> "Axes":
+def trace(source: Trace, quantity: Quantity | None = None, ax: Axes | None = None) -> Axes:
     """A quantity against time, with a line for each replica.
 
     `quantity` is as for `Trace.estimate`, and by default the first that is one number. Of a complex one, the
@@ -199,8 +199,8 @@ def trace(source: Trace, quantity: Quantity | None = None, ax: "Axes | None" = N
 
 
 def autocorrelation(
-    source: Trace, quantity: Quantity | None = None, ax: "Axes | None" = None, *, lags: int | None = None
-) -> "Axes":
+    source: Trace, quantity: Quantity | None = None, ax: Axes | None = None, *, lags: int | None = None
+) -> Axes:
     """The autocorrelation of a quantity, as for `trace`, over `lags` records or a few times its tau."""
     (label, values, every), ax = _series(source, quantity), _axes(ax)
     found, length, (step, unit) = estimate(values), values.shape[1], _time(source, every)
@@ -221,7 +221,7 @@ def autocorrelation(
     return ax
 
 
-def curve(source: Trace, name: str, ax: "Axes | None" = None, **style: Any) -> "Axes":
+def curve(source: Trace, name: str, ax: Axes | None = None, **style: Any) -> Axes:
     """The mean of an observable such as ``rdf`` against its axis, in a band of one error.
 
     `style` goes to Matplotlib's ``plot``.
@@ -252,9 +252,9 @@ def _point(source: Trace, quantity: Quantity | Estimator | None) -> tuple[str, E
 def scan(
     source: Mapping[Any, Trace],
     quantity: Quantity | Estimator | None = None,
-    ax: "Axes | None" = None,
+    ax: Axes | None = None,
     **style: Any,
-) -> "Axes":
+) -> Axes:
     """A mean, as for `trace`, or an estimate such as `binder_ratio`, against the keys of a scan.
 
     Keys such as ``(size, temperature)`` give a line for each size. Unreliable points are crossed out, and

@@ -17,7 +17,7 @@ from .model import Absent, Model
 _SCATTER = 0.6
 
 
-def from_pymc(model: Any = None, temperature: float = 1) -> "PyMCModel":
+def from_pymc(model: Any = None, temperature: float = 1) -> PyMCModel:
     """The posterior of a PyMC model, compiled with Numba. It needs the extra ``bayes``.
 
     A trace holds the model's free variables, within their constraints, and its deterministic ones.
@@ -61,7 +61,7 @@ class PyMCModel(Density):
         compiler = require("pymc.pytensorf", "bayes").compile
         lengths = len(initial), sum(int(np.prod(shape)) for _, shape in shapes)
         functions = [compiler([x], outputs, mode="NUMBA") for outputs in (density, entries)]
-        code, transform = map(wrapped, (one.vm.jit_fn for one in functions), lengths)
+        code, transform = map(wrapped, (one.vm.jit_fn for one in functions), lengths, strict=False)
         machine = MachineCode((code, transform), functions)
         named = (transform.address, shapes, _SCATTER)
         return _core.compiled_density(code.address, machine, named, initial, self.temperature)
@@ -116,7 +116,7 @@ def _graph(model: Any) -> tuple[Any, Floats, list[Any], list[tuple[str, tuple[in
                     "the log density of this PyMC model is random, as with Minibatch: give all data"
                 )
             inputs[one] = tensor.TensorConstant(one.type, one.get_value())
-    value, gradient, entries = pytensor.clone_replace(outputs, inputs)
+    value, gradient, entries = pytensor.graph.replace.clone_replace(outputs, inputs)
     initial = floats("the initial point", np.concatenate([start.ravel() for start in starts]))
     variables = [(one.name, tuple(map(int, shape))) for one, shape in zip(named, shapes, strict=True)]
     return x, initial, [value, gradient], variables, [tensor.constant(0.0), entries]

@@ -2,13 +2,13 @@
 
 import numbers
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, NoReturn, TypeAlias, overload
+from typing import Any, NoReturn, overload
 
 from ._archive import PathLike, as_path
 from ._call import Call, Outcome, Point
 from ._executor import run_on
 from ._progress import Progress
-from .curve import Key, Scan
+from .curve import Scan
 from .model import Model
 from .observables import Observe, as_observables
 from .samplers import Sampler
@@ -18,7 +18,7 @@ from .trace import Trace
 # Failed points that an error names.
 _MOST_NOTES = 10
 
-_Place: TypeAlias = "tuple[str, Model, Initial | None]"
+type _Place = tuple[str, Model, Initial | None]
 
 _partial: Trace | Scan[Any] | None = None
 
@@ -38,7 +38,7 @@ def sample(
     replicas: int = 4,
     observe: Observe | None = None,
     seed: int | None = None,
-    initial: "Initial | None" = None,
+    initial: Initial | None = None,
     threads: int | None = None,
     progress: bool | None = None,
     checkpoint: PathLike | None = None,
@@ -85,7 +85,9 @@ def sample(
 
 
 @overload
-def scan(models: Mapping[Key, Model], sampler: Sampler | None = ..., **keywords: Any) -> Scan[Key]: ...
+def scan[Key: Hashable](
+    models: Mapping[Key, Model], sampler: Sampler | None = ..., **keywords: Any
+) -> Scan[Key]: ...
 @overload
 def scan(models: Iterable[Model], sampler: Sampler | None = ..., **keywords: Any) -> Scan[int]: ...
 def scan(  # type: ignore[misc]
@@ -98,7 +100,7 @@ def scan(  # type: ignore[misc]
     replicas: int = 4,
     observe: Observe | None = None,
     seed: int | None = None,
-    initial: "Initial | Mapping[Any, Initial] | None" = None,
+    initial: Initial | Mapping[Any, Initial] | None = None,
     threads: int | None = None,
     progress: bool | None = None,
     checkpoint: PathLike | None = None,
@@ -147,7 +149,7 @@ def scan(  # type: ignore[misc]
 
 def points_of(
     models: Mapping[Any, Model] | Iterable[Model], initial: Any
-) -> "tuple[dict[Any, Model], list[_Place]]":
+) -> tuple[dict[Any, Model], list[_Place]]:
     """The models by key, and each with the name of its streams and its start."""
     if not isinstance(models, Iterable):
         raise TypeError(f"models must be a mapping or a sequence of models, got {models!r:.80}")
@@ -179,7 +181,7 @@ def _stream_name(key: Hashable) -> str:
 
 
 def call_of(
-    points: "list[_Place]",
+    points: list[_Place],
     sampler: Sampler | None,
     observe: Observe | None,
     checkpoint: PathLike | None,
@@ -197,7 +199,7 @@ def call_of(
 
 
 def _run(
-    points: "list[_Place]",
+    points: list[_Place],
     sampler: Sampler | None,
     observe: Observe | None,
     progress: bool | None,

@@ -1,11 +1,11 @@
 """Samplers: small, immutable settings that say how to move."""
 
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal
 
 from . import _core
 from ._value import Value
 
-_Preconditioner: TypeAlias = Literal["identity", "diagonal", "dense"]
+type _Preconditioner = Literal["identity", "diagonal", "dense"]
 
 
 class Sampler(Value):

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 _MODEL = "nrmc model"
 
-Start: TypeAlias = "ArrayLike | Trace | Simulation | Frame"
-Initial: TypeAlias = "Start | Sequence[Start]"
+type Start = ArrayLike | Trace | Simulation | Frame
+type Initial = Start | Sequence[Start]
 
 
 class Simulation:
@@ -47,7 +47,7 @@ class Simulation:
         sampler: Sampler | None = None,
         *,
         seed: int | None = None,
-        initial: "Start | None" = None,
+        initial: Start | None = None,
     ) -> None:
         given = None if initial is None else configurations(initial, model)[0]
         self._adopt(_core.Simulation(model_core(model), sampler_core(sampler), seed, given), model)
@@ -156,7 +156,7 @@ def _ensure_same_species(frame: Frame, model: Model) -> None:
             )
 
 
-def configurations(initial: Initial, model: Model) -> "list[_Given]":
+def configurations(initial: Initial, model: Model) -> list[_Given]:
     """The one or more configurations in `initial`, each with the box that it comes from, if known."""
     if isinstance(initial, Simulation):
         return [(initial.configuration, _sides(initial.model))]

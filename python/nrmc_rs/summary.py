@@ -69,7 +69,7 @@ class Summary(Mapping[Hashable, Estimate]):
         cells = self._cells()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = (
-            "  ".join([label.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+            "  ".join([label.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=False)]).rstrip()
             for label, *rest in cells
         )
         return "\n".join([*lines, *self._notes])

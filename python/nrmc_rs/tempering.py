@@ -1,6 +1,6 @@
 """Parallel tempering."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from ._archive import PathLike
 from ._call import trace_of
 from ._progress import Progress
 from .annealing import population_annealing
-from .curve import Key, Scan
+from .curve import Scan
 from .estimates import Estimate
 from .model import Model
 from .observables import Observe
@@ -21,7 +21,7 @@ from .simulation import Initial
 from .trace import Trace
 
 
-class Tempered(Scan[Key]):
+class Tempered[Key: Hashable](Scan[Key]):
     """The scan that `parallel_tempering` returns. Its arrays are in the order of the ladder.
 
     Attributes:
@@ -72,7 +72,7 @@ def parallel_tempering(
     replicas: int = 4,
     observe: Observe | None = None,
     seed: int | None = None,
-    initial: "Initial | Mapping[Any, Initial] | None" = None,
+    initial: Initial | Mapping[Any, Initial] | None = None,
     threads: int | None = None,
     progress: bool | None = None,
     checkpoint: PathLike | None = None,

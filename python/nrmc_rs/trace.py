@@ -5,7 +5,7 @@ import html
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -21,8 +21,8 @@ from .summary import Summary
 # A summary leaves out the entries of a larger array.
 _MOST_ITEMS = 200
 
-Quantity: TypeAlias = str | Callable[["Trace"], ArrayLike]
-Estimator: TypeAlias = Callable[["Trace"], Estimate]
+type Quantity = str | Callable[[Trace], ArrayLike]
+type Estimator = Callable[[Trace], Estimate]
 
 
 class Trace(Mapping[str, NDArray[Any]]):
@@ -186,7 +186,7 @@ class Trace(Mapping[str, NDArray[Any]]):
             return own(**unpack(file, own._FORMAT, path))
 
     @classmethod
-    def concat(cls, traces: "Iterable[Trace]", along: Literal["draws", "replicas"] = "draws") -> Self:
+    def concat(cls, traces: Iterable[Trace], along: Literal["draws", "replicas"] = "draws") -> Self:
         """Traces of one model and the same observables, as one.
 
         Args:

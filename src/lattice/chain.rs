@@ -138,6 +138,6 @@ impl<R: Rule> Chain for GasChain<R> {
     }
 
     fn save(&self) -> Result<Vec<u8>> {
-        Ok(postcard::to_stdvec(&(FORMAT, &self.state))?)
+        Ok(postcard::to_vec(&(FORMAT, &self.state))?)
     }
 }

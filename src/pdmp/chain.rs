@@ -294,6 +294,6 @@ impl<M: Motion + 'static> Chain for DensityChain<M> {
     }
 
     fn save(&self) -> Result<Vec<u8>> {
-        Ok(postcard::to_stdvec(&(M::FORMAT, &self.sample, &self.motion))?)
+        Ok(postcard::to_vec(&(M::FORMAT, &self.sample, &self.motion))?)
     }
 }

@@ -393,7 +393,7 @@ impl Model for Density {
     ) -> Result<Box<dyn Chain>> {
         self.assemble(
             sampler,
-            Beginning::Fresh(initial.map(|given| given.values.clone()).unwrap_or_default(), streams),
+            Beginning::Fresh(initial.map_or_default(|given| given.values.clone()), streams),
         )
     }
 

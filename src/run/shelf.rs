@@ -101,7 +101,7 @@ impl Shelf {
             file.sync()?;
         }
         let places: Vec<_> = replicas.iter().map(|replica| (&replica.cursor, &replica.tapes)).collect();
-        let places = postcard::to_stdvec(&(legs, places))?;
+        let places = postcard::to_vec(&(legs, places))?;
         let chains = replicas.iter().map(|replica| replica.chain_state()).collect::<Result<Vec<_>>>()?;
         let sections: Vec<&[u8]> =
             std::iter::once(&places[..]).chain(chains.iter().map(AsRef::as_ref)).collect();

@@ -170,7 +170,7 @@ impl Simulation {
 
     fn write(&self, out: impl Write, note: &[u8], path: &Path) -> Result<()> {
         let header = json!({"model": self.model.describe(), "sampler": self.sampler});
-        let place = postcard::to_stdvec(&(self.seed, self.sweeps, &self.mark, self.paused))?;
+        let place = postcard::to_vec(&(self.seed, self.sweeps, &self.mark, self.paused))?;
         Document::write(out, FORMAT, &header, &[&place, &self.chain.save()?, note]).at(path)
     }
 

@@ -132,3 +132,20 @@ impl Warmup {
 pub(super) fn next_tuning(sweeps: u64) -> u64 {
     (sweeps + 1).next_power_of_two()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_warm_up_that_gave_up_leaves_a_doubt_until_the_draws_outweigh_it() -> Result<()> {
+        let warmup = Warmup { sweeps: None, interval: None, limit: 1024, least: 1, first_end: 128 };
+        let leg = warmup.pilot_leg(1024);
+        let drifting = [(0..256).map(|draw| f64::from(draw % 128).sqrt()).collect()];
+        let settled = [(0..256).map(|draw| (crate::engine::hash(1, 0, draw) % 100) as f64).collect()];
+        assert!(warmup.doubt(leg, &drifting, 2, 1000)?.is_some());
+        assert!(warmup.doubt(leg, &drifting, 2, FORGETTING * 1024)?.is_none());
+        assert!(warmup.doubt(leg, &settled, 2, 1000)?.is_none());
+        Ok(())
+    }
+}

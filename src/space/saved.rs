@@ -15,9 +15,11 @@ pub fn encode<const D: usize>(
     rest: &impl Serialize,
 ) -> Result<Vec<u8>> {
     let points: &[u8] = bytemuck::cast_slice(points);
-    let mut bytes = postcard::to_io(format, Vec::with_capacity(3 * points.len()))?;
+    let mut bytes = Vec::with_capacity(3 * points.len());
+    postcard::to_extend(format, &mut bytes)?;
     bytes.extend_from_slice(points);
-    Ok(postcard::to_io(&(wraps, rest), bytes)?)
+    postcard::to_extend(&(wraps, rest), &mut bytes)?;
+    Ok(bytes)
 }
 
 pub fn decode<const D: usize, T: DeserializeOwned>(

@@ -175,6 +175,6 @@ impl<const K: usize, M: Motion<K>> Chain for SpinChain<K, M> {
     }
 
     fn save(&self) -> Result<Vec<u8>> {
-        Ok(postcard::to_stdvec(&(M::FORMAT, &self.state))?)
+        Ok(postcard::to_vec(&(M::FORMAT, &self.state))?)
     }
 }

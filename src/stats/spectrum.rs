@@ -41,7 +41,7 @@ pub fn density_at_zero(mut series: Vec<f64>, replicas: usize) -> Density {
         for replica in 0..replicas {
             for k in 0..half {
                 let pair = replica * length + 2 * k;
-                series[replica * half + k] = 0.5 * (series[pair] + series[pair + 1]);
+                series[replica * half + k] = series[pair].midpoint(series[pair + 1]);
             }
         }
         series.truncate(half * replicas);

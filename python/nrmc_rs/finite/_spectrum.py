@@ -6,7 +6,7 @@ different rounding, and the distance between the answers is taken for the error.
 """
 
 import contextlib
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from scipy.sparse import linalg
 from .._arrays import Floats
 from ._graph import balanced_weights, classes, is_narrow
 
-Complex: TypeAlias = NDArray[np.complex128]
+type Complex = NDArray[np.complex128]
 
 MOST_DENSE = 8192
 # From so many states, a few eigenvalues are found by iteration.
@@ -164,5 +164,5 @@ def _of_lifted(rows: Any) -> list[float]:
             values = np.delete(
                 values, [k for k in [np.argmin(abs(values - 1))] if abs(values[k] - 1) < 1e-11]
             )
-            found[k] = max(found[k], abs(values).max())
+            found[k] = max(found[k], float(abs(values).max()))
     return found

@@ -21,7 +21,7 @@ _MOST_CARDS = 1000
 _MOST_LISTED = 9
 
 
-def top_to_random(n: int) -> "TopToRandom":
+def top_to_random(n: int) -> TopToRandom:
     """The shuffle of `n` cards that puts the top one back at any place, the top included."""
     return TopToRandom(n)
 

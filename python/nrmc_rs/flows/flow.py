@@ -1,7 +1,7 @@
 """A trained flow, and the two exact ways to use it."""
 
 import math
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import equinox as eqx
 import jax
@@ -30,7 +30,7 @@ _MOST_NUMBERS = 1 << 28
 # Warm-up retrains so many times, and draws come in so many stretches for the progress bar.
 _ROUNDS = 4
 
-Check: TypeAlias = bool | Trace | ArrayLike
+type Check = bool | Trace | ArrayLike
 
 
 def _stream(seed: int, purpose: str) -> np.random.Generator:
@@ -49,7 +49,7 @@ def train(
     width: int = 32,
     seed: int | None = None,
     progress: bool | None = None,
-) -> "Flow":
+) -> Flow:
     """Train a Boltzmann generator for a density, XY spins or soft particles.
 
     Args:

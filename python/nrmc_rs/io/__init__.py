@@ -5,7 +5,7 @@ These need the extra ``io``. They round numbers and hold no sampler's state, so 
 
 import operator
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from numpy.typing import ArrayLike
 
@@ -17,7 +17,7 @@ from ._frames import Source, frames_of
 
 __all__ = ["Frame", "read", "write"]
 
-Format: TypeAlias = Literal["gsd", "extxyz", "lammps-data"]
+type Format = Literal["gsd", "extxyz", "lammps-data"]
 
 _READERS = {"gsd": _gsd.read, "extxyz": _xyz.read, "lammps-data": _lammps.read}
 _WRITERS = {"gsd": _gsd.write, "extxyz": _xyz.write, "lammps-data": _lammps.write}
@@ -65,7 +65,7 @@ def read(
     path.open("rb").close()
     try:
         return reader(path, frame, dim, atom_style)
-    except (ImportError, MemoryError):
+    except ImportError, MemoryError:
         raise
     except Exception as error:
         # The libraries raise whatever their parsing happens to run into.

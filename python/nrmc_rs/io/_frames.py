@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, TypeAlias, overload
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -38,7 +38,7 @@ def diameters_by_type(frame: Frame) -> list[float] | None:
     return diameters.tolist() if np.array_equal(diameters[frame.types], frame.diameters) else None
 
 
-Source: TypeAlias = Simulation | Trace | Frame | Sequence[Frame] | ArrayLike
+type Source = Simulation | Trace | Frame | Sequence[Frame] | ArrayLike
 
 
 class _Frames(Sequence[Frame]):
@@ -53,8 +53,8 @@ class _Frames(Sequence[Frame]):
     @overload
     def __getitem__(self, index: int) -> Frame: ...
     @overload
-    def __getitem__(self, index: slice) -> "_Frames": ...
-    def __getitem__(self, index: int | slice) -> "Frame | _Frames":
+    def __getitem__(self, index: slice) -> _Frames: ...
+    def __getitem__(self, index: int | slice) -> Frame | _Frames:
         item = self._items[index]
         if isinstance(index, slice):
             return _Frames(item, self._arguments)

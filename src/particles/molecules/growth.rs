@@ -48,7 +48,7 @@ fn wind<const D: usize>(system: &System<D>, points: &mut [Point<D>], random: &mu
     // Each particle with its distance along the line and the number of its chain, before gaps are put between them.
     let (mut line, mut placed, mut length, mut chains) = (Vec::new(), vec![false; system.n], 0.0, 0.0);
     for end in ends {
-        let mut next = Some((end, 0.0)).filter(|_| !placed[end]);
+        let mut next = (!placed[end]).then_some((end, 0.0));
         chains += f64::from(next.is_some());
         while let Some((index, step)) = next {
             (placed[index], length) = (true, length + step);

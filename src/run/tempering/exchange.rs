@@ -321,6 +321,6 @@ impl Chain for Exchange {
     fn save(&self) -> Result<Vec<u8>> {
         let rungs =
             self.rungs.iter().map(|(chain, seat)| Ok((chain.save()?, seat))).collect::<Result<Vec<_>>>()?;
-        Ok(postcard::to_stdvec(&(FORMAT, &self.state, rungs))?)
+        Ok(postcard::to_vec(&(FORMAT, &self.state, rungs))?)
     }
 }
