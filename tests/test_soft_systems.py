@@ -148,6 +148,15 @@ def test_near_freezing_replicas_start_in_both_phases():
     assert order[0] > 0.8 > 0.5 > order[1]
 
 
+@pytest.mark.parametrize(
+    ("density", "temperature", "is_gas"),
+    [(0.02, 2, True), (0.3, 2, False), (0.002, 0.4, False), (1e-4, 0.8, True)],
+)
+def test_a_gas_jumps_by_default_and_a_droplet_flies(density, temperature, is_gas):
+    sampler = nr.Simulation(nr.Particles(20, density, temperature=temperature), seed=1).sampler
+    assert sampler == (nr.FactorizedMetropolis() if is_gas else nr.EventChain("newtonian"))
+
+
 def eight(*interactions, **more):
     return nr.Particles(8, more.pop("density", 0.1), interactions=interactions, **more)
 

@@ -135,6 +135,7 @@ def test_vortices_of_a_pair_given_as_angles():
         (nr.Ising(nr.PowerLaw(256, 1.5), 2, 0.1), nr.Cluster("swendsen_wang")),
         (nr.Ising(nr.NearestNeighbor((5, 5), strength=-1), 2), nr.Metropolis()),
         (nr.Heisenberg(nr.NearestNeighbor((8, 8), True, 1), 2), nr.Overrelaxation(4)),
+        (nr.Heisenberg(nr.NearestNeighbor((8, 8)), 3), nr.Clock()),
         (nr.Ising(nr.PowerLaw(4096, 2, True, True, 1), 1), nr.Clock()),
         (nr.Ising(nr.PowerLaw(1024, 0.3, True, True, 1), 1), nr.Metropolis()),
     ],

@@ -9,7 +9,7 @@ use super::ewald::Ewald;
 use super::interaction::Interaction;
 use super::mesh::Mesh;
 use super::molecules::Molecular;
-use super::start::{admit, ensure_room, generate};
+use super::start::{admit, ensure_room, generate, is_dilute};
 use super::system::{Substance, System};
 use super::trials::{Consensus, Reference};
 use super::visits::{EVENTS_PER_ATOM, Plan, Visits};
@@ -259,8 +259,11 @@ impl<const D: usize> Model for Particles<D> {
     }
 
     fn resolve(&self, sampler: Option<&Sampler>) -> Result<Sampler> {
+        // A trial crosses in one step what a flight does in many, and in a gas it is seldom refused.
+        let jumps = (sampler.is_none() && is_dilute(&self.shared.system))
+            .then(|| Sampler::FactorizedMetropolis(Metropolis::default()));
         let sampler = Sampler::for_particles(
-            sampler,
+            sampler.or(jumps.as_ref()),
             if Plan::suits(&self.shared.system) { Variant::Molecular } else { Variant::Newtonian },
         )?;
         let (spacing, sides) = (self.shared.system.spacing, self.shared.system.space.sides());

@@ -87,7 +87,11 @@ impl<const K: usize> Spins<K> {
         let is_pinned = graph.lattice().is_some()
             && graph.mean_degree() <= SHORT
             && pull > 0.05_f64.max(20.0 / system.n as f64);
-        if has_clusters && system.tether.is_none() && !is_pinned {
+        // Above twice the mean-field transition, clusters are single spins, which a trial turns further than a mirror.
+        let is_hot = K > 1 && system.beta * system.strongest < K as f64 / 2.0;
+        if is_hot {
+            Sampler::Clock { box_size: None }
+        } else if has_clusters && system.tether.is_none() && !is_pinned {
             Sampler::Cluster { variant: None }
         } else if graph.mean_degree() > SHORT && forecast::<K>(system).1 < graph.mean_degree() / 4.0 {
             Sampler::Clock { box_size: None }
