@@ -114,7 +114,7 @@ def survey(name, seconds):
             rows += [(gap, f"{size}: {call} over Simulation") for call, gap in interfaces(*found[size][1:])]
     (usual, model, simulation, _), large = found["usual"], found["large"][0]
     for part in usual.keys() & large.keys():
-        # These count all pairs up to half the box.
+        # The default range of these still grows with the box at these sizes.
         if large[part] > 1e-3 and not part.endswith(("rdf", "g6")):
             rows.append(
                 (large[part] / usual[part] / 10, f"{part} grows faster than the size: {large[part]:.2g} s")

@@ -87,8 +87,8 @@ impl<const K: usize> Spins<K> {
         let is_pinned = graph.lattice().is_some()
             && graph.mean_degree() <= SHORT
             && pull > 0.05_f64.max(20.0 / system.n as f64);
-        // Above twice the mean-field transition, clusters are single spins, which a trial turns further than a mirror.
-        let is_hot = K > 1 && system.beta * system.strongest < K as f64 / 2.0;
+        // Well above the mean-field transition, clusters are single spins, which a trial turns further than a mirror.
+        let is_hot = K > 1 && system.beta * system.strongest < 0.6 * K as f64;
         if is_hot {
             Sampler::Clock { box_size: None }
         } else if has_clusters && system.tether.is_none() && !is_pinned {
