@@ -190,7 +190,7 @@ def test_a_simulation_of_version_1_goes_on_where_it_stood(name, expected):
 def test_a_ladder_of_version_1_resumes(tmp_path):
     shutil.copytree(VERSION_1 / "ladder", tmp_path / "run")
     ends = [nr.XY(nr.NearestNeighbor(8), temperature) for temperature in (1, 2)]
-    ladder = nr.parallel_tempering(ends, replicas=2, draws=2000, checkpoint=tmp_path / "run")
+    ladder = nr.parallel_tempering(ends, nr.Cluster(), replicas=2, draws=2000, checkpoint=tmp_path / "run")
     energy = ladder[0].estimate("energy")
     assert ladder.seed == 5
     assert abs(energy.mean + 3.59108116) < 4 * energy.error < 0.15
