@@ -1,5 +1,6 @@
 """Tables, labelled arrays and pictures."""
 
+import inspect
 import subprocess
 import sys
 
@@ -38,6 +39,13 @@ def test_importing_the_package_loads_no_extra():
     program = "import sys, nrmc_rs; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
     assert not loaded & {"matplotlib", "scipy", "pandas", "xarray", "ase", "gsd", "tqdm", "dask"}
+
+
+@pytest.mark.parametrize("module", [nr, nr.plot, nr.perfect, nr.io, nr.finite])
+def test_signatures_can_be_inspected(module):
+    functions = [one for name in module.__all__ if inspect.isfunction(one := getattr(module, name))]
+    assert functions
+    assert all(inspect.signature(one).return_annotation is not inspect.Signature.empty for one in functions)
 
 
 def test_xarray(trace):

@@ -1,5 +1,8 @@
 """Perfect samples: exact and independent draws, by coupling from the past."""
 
+# Some types are not imported at run time, and inspect.signature would fail on them.
+from __future__ import annotations
+
 import time
 from typing import TYPE_CHECKING, Any
 

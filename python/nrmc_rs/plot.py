@@ -3,6 +3,9 @@
 These need the extra ``plot``.
 """
 
+# Some types are not imported at run time, and inspect.signature would fail on them.
+from __future__ import annotations
+
 import itertools
 import numbers
 from collections.abc import Mapping
