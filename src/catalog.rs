@@ -93,12 +93,14 @@ fn spins() -> Result<Vec<Pair>> {
     let spatial: Arc<dyn Model> = Arc::new(Heisenberg::new(glass, 0.7, 0.1)?);
     let plain: Arc<dyn Model> =
         Arc::new(Ising::new(Couplings::nearest_neighbor(&[8, 8], LatticeOptions::default())?, 3.0, 0.0)?);
+    let ring: Arc<dyn Model> = Arc::new(XY::new(Couplings::power_law(&[96], 1.0, true, glassy)?, 8.0, 0.0)?);
     let [wolff, swendsen_wang] = Clusters::ALL.map(|variant| Sampler::Cluster { variant: Some(variant) });
     let pairs = [
         ("ising/metropolis", &ising, Sampler::Metropolis(Metropolis::default())),
         ("ising/clock", &ising, Sampler::Clock { box_size: None }),
         ("ferromagnet/wolff", &plain, wolff),
         ("xy/wolff", &planar, wolff),
+        ("hot_ring/clock", &ring, Sampler::Clock { box_size: Some(16) }),
         ("xy/overrelaxation", &planar, Sampler::Overrelaxation { reflections: Some(2) }),
         ("heisenberg/swendsen_wang", &spatial, swendsen_wang),
         ("heisenberg/event_chain", &spatial, Sampler::EventChain(EventChain::default())),

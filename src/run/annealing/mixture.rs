@@ -293,14 +293,16 @@ mod tests {
             0.1 / 0.09 * (-((x - 20.0).powi(2) + y * y) / 0.18).exp()
                 + 0.9 / 0.2 * (-x * x / 2.0 - (y - x).powi(2) / 0.08).exp()
         };
-        assert!(mixture.follow(|x| Ok(known([x[0], x[1]]).ln()), random).unwrap() > 0.5);
+        // One fit rests on a few hundred draws, so its quality scatters widely.
         let (mut x, mut sums) = ([0.0; 2], [0.0; 2]);
-        for _ in 0..100_000 {
-            mixture.draw(&mut x, random);
-            let weight = known(x) / TAU / mixture.log_density(&x).exp();
-            sums = [sums[0] + weight / 1e5, sums[1] + (weight - 1.0).powi(2) / 1e5];
+        for _ in 0..50 {
+            assert!(mixture.follow(|x| Ok(known([x[0], x[1]]).ln()), random).unwrap() > 0.5);
+            for _ in 0..2000 {
+                mixture.draw(&mut x, random);
+                let weight = known(x) / TAU / mixture.log_density(&x).exp();
+                sums = [sums[0] + weight / 1e5, sums[1] + (weight - 1.0).powi(2) / 1e5];
+            }
         }
-        // Five parameters from 256 draws leave a variance of chi-squared over 256, whose 99.9 % quantile is 20.5.
-        assert!(sums[1] < 20.5 / 256.0 && (sums[0] - 1.0).abs() < 4.0 * (sums[1] / 1e5).sqrt(), "{sums:?}");
+        assert!(sums[1] < 0.03 && (sums[0] - 1.0).abs() < 4.0 * (sums[1] / 1e5).sqrt(), "{sums:?}");
     }
 }
