@@ -61,7 +61,7 @@ class PyMCModel(Density):
         compiler = require("pymc.pytensorf", "bayes").compile
         lengths = len(initial), sum(int(np.prod(shape)) for _, shape in shapes)
         functions = [compiler([x], outputs, mode="NUMBA") for outputs in (density, entries)]
-        code, transform = map(wrapped, (one.vm.jit_fn for one in functions), lengths, strict=False)
+        code, transform = map(wrapped, (one.vm.jit_fn for one in functions), lengths, strict=True)
         machine = MachineCode((code, transform), functions)
         named = (transform.address, shapes, _SCATTER)
         return _core.compiled_density(code.address, machine, named, initial, self.temperature)

@@ -69,7 +69,7 @@ class Summary(Mapping[Hashable, Estimate]):
         cells = self._cells()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = (
-            "  ".join([label.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=False)]).rstrip()
+            "  ".join([label.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)]).rstrip()
             for label, *rest in cells
         )
         return "\n".join([*lines, *self._notes])

@@ -2,6 +2,7 @@
 
 mod cells;
 mod chain;
+mod dilution;
 mod event_chain;
 mod ewald;
 mod interaction;

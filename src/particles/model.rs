@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::cells::{Cells, MOST_PARTICLES};
 use super::chain::{Motion, Probe, Shared, SoftChain};
+use super::dilution::is_dilute;
 use super::event_chain::{Flights, free_path};
 use super::ewald::Ewald;
 use super::interaction::Interaction;
 use super::mesh::Mesh;
 use super::molecules::Molecular;
-use super::start::{admit, ensure_room, generate, is_dilute};
+use super::start::{admit, ensure_room, generate};
 use super::system::{Substance, System};
 use super::trials::{Consensus, Reference};
 use super::visits::{EVENTS_PER_ATOM, Plan, Visits};

@@ -143,27 +143,6 @@ fn separated<const D: usize>(
     Ok(Some(bodies.cells.points))
 }
 
-/// Whether neutral particles with no cores and no bonds are a gas in which few feel another: the density times the integral
-/// of |exp(-u / kT) - 1| is below 1. A well deeper than kT lowers that limit as it does the density of the vapour.
-pub fn is_dilute<const D: usize>(system: &System<D>) -> bool {
-    const RATIO: f64 = 1.03;
-    let is_plain =
-        system.charges.is_empty() && system.topology.factors.is_empty() && system.topology.tether().is_none();
-    let (far, shell) = (16.0 * system.spacing, 1.0 - RATIO.powi(-(D as i32)));
-    is_plain
-        && system.radials().iter().all(|radial| {
-            let (mut partners, mut depth) = (0.0, 1.0f64);
-            for r in std::iter::successors(Some(far), |r| Some(r / RATIO)).take(400) {
-                let steps: f64 =
-                    radial.steps.iter().filter(|step| r < step.radius).map(|step| step.height).sum();
-                let energy = system.beta * (radial.continuous(r) - radial.continuous(far) + steps);
-                partners += (-energy).exp_m1().abs() * shell * ball_volume(D, r / system.spacing);
-                depth = depth.max(-energy);
-            }
-            radial.core == 0.0 && partners * (7.0 * (depth - 1.0)).exp() < 1.0
-        })
-}
-
 /// Whether one kind of neutral particle starts as a close-packed crystal. Where both phases can last, replicas take
 /// turns, so that a run that never leaves its first phase shows as a disagreement.
 fn is_crystal<const D: usize>(system: &System<D>, replica: usize) -> bool {

@@ -268,7 +268,7 @@ impl Descent<'_> {
                 None => pilot::stir(&mut pilot, chain.as_mut(), thermal, stop)?,
             };
             let (tuned, marks) = (chain.save()?, pilot::marks(&pilot));
-            let renewal = renewal.as_ref().filter(|renewal| renewal.is_useful());
+            let renewal = renewal.as_ref().filter(|renewal| renewal.is_useful);
             let is_renewed = renewal.is_some();
             let follow = |(index, population): (usize, &mut Population)| {
                 let (mut energy, mut chain) = (population.cool(step), model.restore(&sampler, &tuned, stop)?);

@@ -30,8 +30,9 @@ pub struct Renewal {
     mixture: Mixture,
     random: Random,
     beta: f64,
-    /// `None` if the mixture is of no use at this temperature.
-    log_ceiling: Option<f64>,
+    log_ceiling: f64,
+    /// Whether the mixture is worth its draws at this temperature.
+    pub is_useful: bool,
 }
 
 impl Renewal {
@@ -40,7 +41,14 @@ impl Renewal {
         let domain = thermal.domain()?;
         let (log_volume, Domain::Normal(normal)) = (domain.log_volume(), domain) else { return None };
         let mixture = Mixture::of(&normal)?;
-        Some(Self { reference: (normal, log_volume), mixture, random, beta: 0.0, log_ceiling: None })
+        Some(Self {
+            reference: (normal, log_volume),
+            mixture,
+            random,
+            beta: 0.0,
+            log_ceiling: 0.0,
+            is_useful: false,
+        })
     }
 
     /// Fits the law at 1 / T = `beta`, which the pilot has reached, and renews that. Returns whether one sweep will then
@@ -62,19 +70,15 @@ impl Renewal {
         if self.mixture.grow(&pilot.members.values, &self.reference.0.scales, &mut self.random) {
             fit = self.mixture.follow(&mut law, &mut self.random)?;
         }
-        (self.beta, self.log_ceiling) = (beta, Some(pilot.log_z + CEILING.ln()));
+        (self.beta, self.log_ceiling) = (beta, pilot.log_z + CEILING.ln());
         let kept = self.renew(pilot, thermal, stop)?;
-        self.log_ceiling.take_if(|_| kept > 1.0 - WORTHWHILE);
+        self.is_useful = kept <= 1.0 - WORTHWHILE;
         Ok(kept <= MOST_KEPT && fit >= POOR_FIT)
-    }
-
-    pub fn is_useful(&self) -> bool {
-        self.log_ceiling.is_some()
     }
 
     /// Returns the share of the weight that the old members kept. All must weigh the same.
     pub fn renew(&self, population: &mut Population, thermal: &dyn Thermal, stop: &Stop) -> Result<f64> {
-        let Some(log_ceiling) = self.log_ceiling else { return Ok(1.0) };
+        let log_ceiling = self.log_ceiling;
         let Population { members, energies, log_z, random, .. } = population;
         // The logarithm of p over c q.
         let excess = |x: &[f64], energy: f64| {
